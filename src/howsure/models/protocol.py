@@ -12,6 +12,7 @@ TAG_TOKENS = 40
 WORD_TOKENS = 3
 ANSWER = "answer"
 SECOND_OPINION = "second_opinion"
+PARAPHRASE = "paraphrase"
 
 
 class Message(NamedTuple):
@@ -44,6 +45,10 @@ class Request:
         if self.true_or_false:
             return WORD_TOKENS
         return self.reasoning_tokens + self.answer_tokens + TAG_TOKENS
+
+    @property
+    def prefers_second_model(self) -> bool:
+        return self.purpose in (SECOND_OPINION, PARAPHRASE)
 
     @cached_property
     def key(self) -> str:

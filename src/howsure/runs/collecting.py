@@ -1,30 +1,50 @@
 """Putting a run's questions to its model, with the store in between."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Generic, Protocol, TypeVar
 
 from howsure.data.cells import quoted
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
 from howsure.models.protocol import CallFailed, Model, Reply, Request
-from howsure.runs.asking import Asker, Outcome
+from howsure.runs.asking import Outcome
 from howsure.runs.budget import Budget, OverBudget, Plan
 from howsure.runs.failures import FailureStreak
 from howsure.runs.ledger import Ledger, NotStored
 from howsure.runs.loop import for_each
-from howsure.runs.options import RunOptions
+from howsure.runs.options import AskingOptions
 from howsure.runs.panel import Panel
 from howsure.runs.progress import progress
 from howsure.runs.setup import Identity, Setup
 from howsure.runs.store import Store
-from howsure.signals import Need
+from howsure.signals import Call
+
+T = TypeVar("T", bound=Outcome, covariant=True)
+Opening = Callable[[Call, Sequence[Question]], Awaitable[None]]
+"""Calls that go ahead of the questions. It is given those that are still to be asked."""
 
 
-class Collector:
+class Interviewer(Protocol[T]):
+    """Knows the calls that one question takes."""
+
+    @property
+    def setup(self) -> Setup: ...
+
+    async def ask(self, question: Question, call: Call) -> T: ...
+
+    def first_request(self, question: Question) -> Request | None: ...
+
+    def expected(
+        self, question: Question, stored: Callable[[Request], Reply | None]
+    ) -> list[Request]: ...
+
+
+class Collector(Generic[T]):
     """Gives each question its outcome: from the store where it can, else from the model."""
 
-    def __init__(self, store: Store, asker: Asker, options: RunOptions) -> None:
+    def __init__(self, store: Store, asker: Interviewer[T], options: AskingOptions) -> None:
         self._store, self._asker, self._options = store, asker, options
         self._setup = setup = asker.setup
         stored = store.fact("setup") if store.has_replies() else None
@@ -35,7 +55,7 @@ class Collector:
         self._checked = setup.model_copy(deep=True)
         self.ledger = Ledger(store, setup.part)
         self.budget = Budget(options.budget_calls, options.budget_tokens, store.spent)
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes: dict[str, T] = {}
         self._failed_before: set[str] = set()
 
     async def plan(self, questions: Sequence[Question]) -> Plan:
@@ -47,7 +67,7 @@ class Collector:
         requests = (request for question in pending for request in self._requests(question))
         return Plan.of(requests, len(pending))
 
-    async def collect(self, questions: Sequence[Question]) -> None:
+    async def collect(self, questions: Sequence[Question], opening: Opening | None = None) -> None:
         """Fill `outcomes`. Only a budget leaves questions out."""
         self._check_setup()
         panel = await Panel.open(self._setup, self._options)
@@ -60,7 +80,8 @@ class Collector:
             self._check_lengths(panel.first, pending)
             self._save_setup()
             with suppress(OverBudget):
-                await self._check_logprobs(panel, pending)
+                if opening:
+                    await opening(partial(self._call_alone, panel), pending)
                 await self._ask_all(panel, pending)
         finally:
             await panel.close()
@@ -108,22 +129,9 @@ class Collector:
     def _requests(self, question: Question) -> list[Request]:
         return self._asker.expected(question, self.ledger.stored)
 
-    async def _check_logprobs(self, panel: Panel, pending: Sequence[Question]) -> None:
-        """Only a call shows whether a server gives them, so one goes ahead of the rest."""
-        needy = [signal for signal in self._asker.signals if signal.needs is Need.LOGPROBS]
-        if self._setup.model.is_local or not (needy and self._options.signals and pending):
-            return
-        request = next(iter(self._asker.expected(pending[0], lambda _: None)), None)
-        if request is None or self._setup.asked(request) is not self._setup.model:
-            return
-        with suppress(CallFailed):
-            async with self.budget.holding(lambda: [request]):
-                reply = await self.ledger.call(partial(self._complete, panel), request)
-            if not reply.tokens:
-                raise HowsureError(
-                    f"The signal {needy[0].name} needs log-probabilities, and "
-                    f"{self._setup.model.label} gives none. Leave it out of --signals."
-                )
+    async def _call_alone(self, panel: Panel, request: Request) -> Reply:
+        async with self.budget.holding(lambda: [] if self.ledger.stored(request) else [request]):
+            return await self.ledger.call(partial(self._complete, panel), request)
 
     def _check_setup(self) -> None:
         if self._earlier and (difference := self._setup.difference_from(self._earlier)):

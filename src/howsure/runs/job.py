@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
 from howsure.grading.judge import Case
 from howsure.models.address import Address
+from howsure.models.protocol import CallFailed
 from howsure.prompts import Prompting, load_style
 from howsure.report.formats import count
 from howsure.runs import loop
@@ -36,7 +38,7 @@ from howsure.runs.setup import Identity, Setup
 from howsure.runs.store import Store
 from howsure.runs.table import answers_table
 from howsure.runs.verdicts import Verdicts, edits_in, verdicts_in
-from howsure.signals import choose_signals
+from howsure.signals import Call, Need, choose_signals
 
 
 def run(questions: TableSource, *, model: str | Path, out: str | Path, **options: Any) -> Result:
@@ -76,7 +78,7 @@ class _Job:
         self.questions = read_questions(
             source, columns=options.columns, need_answers=not (options.no_gold or has_verdicts)
         )
-        self.chosen = _shuffled(self.questions, options.seed)[: options.limit]
+        self.chosen = shuffled(self.questions, options.seed)[: options.limit]
         self.asker = _asker(model, options, supplied=self.questions[0].response is not None)
         self.prompting = self.asker.setup.prompting
         self.notes: list[str] = []
@@ -101,7 +103,7 @@ class _Job:
             collector = Collector(store, self.asker, self.options)
             if self.judge:
                 await self.judge.check(store, collector.budget)
-            await collector.collect(self.chosen)
+            await collector.collect(self.chosen, self._check_logprobs)
             if not collector.outcomes:
                 raise HowsureError("The budget doesn't cover one question. Raise it.")
             answers = await self._graded(collector, store)
@@ -114,7 +116,23 @@ class _Job:
                 fit_run, answers, self.asker, collector.ledger, self.options, self.out, self.notes
             )
 
-    async def _graded(self, collector: Collector, store: Store) -> pd.DataFrame:
+    async def _check_logprobs(self, call: Call, pending: Sequence[Question]) -> None:
+        """Only a call shows whether a server gives them, so one goes ahead of the rest."""
+        setup = self.asker.setup
+        needy = [signal for signal in self.asker.signals if signal.needs is Need.LOGPROBS]
+        if setup.model.is_local or not (needy and self.options.signals and pending):
+            return
+        request = next(iter(self.asker.expected(pending[0], lambda _: None)), None)
+        if request is None or setup.asked(request) is not setup.model:
+            return
+        with suppress(CallFailed):
+            if not (await call(request)).tokens:
+                raise HowsureError(
+                    f"The signal {needy[0].name} needs log-probabilities, and "
+                    f"{setup.model.label} gives none. Leave it out of --signals."
+                )
+
+    async def _graded(self, collector: Collector[Outcome], store: Store) -> pd.DataFrame:
         asked = [question for question in self.questions if question.id in collector.outcomes]
         outcomes = [collector.outcomes[question.id] for question in asked]
         cases = list(map(_case, asked, outcomes))
@@ -173,7 +191,7 @@ def _case(question: Question, outcome: Outcome) -> Case:
     return Case(question.text, gold, outcome.answer or "", question.options)
 
 
-def _shuffled(questions: Sequence[Question], seed: int) -> list[Question]:
+def shuffled(questions: Sequence[Question], seed: int) -> list[Question]:
     """Any beginning of this order is a random sample, and added rows don't disturb it."""
 
     def turn(question: Question) -> bytes:

@@ -42,13 +42,21 @@ class Connection(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         )
 
 
-class RunOptions(Connection, frozen=True):
-    signals: Names | None = None
+class AskingOptions(Connection, frozen=True):
+    """For any job that puts a file of questions to a model."""
+
     style: str | Path = "paper"
     limit: PositiveInt | None = None
     seed: int = Field(0, ge=0, lt=2**32)
-    temperature: float = Field(0.0, ge=0, le=2)
     columns: dict[str, str] = {}
+    precision: Precision = "auto"
+    budget_calls: PositiveInt | None = None
+    budget_tokens: PositiveInt | None = None
+
+
+class RunOptions(AskingOptions, frozen=True):
+    signals: Names | None = None
+    temperature: float = Field(0.0, ge=0, le=2)
     method: Literal["auto", "platt", "reflective", "isotonic"] = "auto"
     max_error: float | None = Field(None, gt=0, lt=1)
     max_calls: PositiveInt | None = None
@@ -57,14 +65,11 @@ class RunOptions(Connection, frozen=True):
     samples: int = Field(6, ge=1, le=100)
     second_model: str | Path | None = None
     second_base_url: str | None = None
-    precision: Precision = "auto"
     grader: Literal["auto", "lexical"] = "auto"
     judge: str | None = None
     judge_base_url: str | None = None
     verdicts: Any = None
     no_gold: bool = False
-    budget_calls: PositiveInt | None = None
-    budget_tokens: PositiveInt | None = None
 
     def check_combinations(self) -> None:
         if self.method != "auto" and (self.max_calls or self.cascade):

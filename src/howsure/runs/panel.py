@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Self
 
-from howsure.models.protocol import SECOND_OPINION, Model, Reply, Request
+from howsure.models.protocol import Model, Reply, Request
 from howsure.runs.options import Connection
 from howsure.runs.setup import Identity, Setup
 
@@ -34,7 +34,7 @@ class Panel:
         return [(setup.model, self.first), *second]
 
     def model_for(self, request: Request) -> Model:
-        return self.second if self.second and request.purpose == SECOND_OPINION else self.first
+        return self.second if self.second and request.prefers_second_model else self.first
 
     async def complete(self, request: Request) -> Reply:
         return await self.model_for(request).complete(request)

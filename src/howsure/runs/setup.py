@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from howsure.errors import HowsureError
 from howsure.models.address import Address
-from howsure.models.protocol import SECOND_OPINION, Reply, Request
+from howsure.models.protocol import Reply, Request
 from howsure.prompts import Prompting
 
 
@@ -54,7 +54,7 @@ class Setup(BaseModel):
     supplied: bool = False  # whether questions come with their responses
 
     def asked(self, request: Request) -> Identity:
-        return self.second if self.second and request.purpose == SECOND_OPINION else self.model
+        return self.second if self.second and request.prefers_second_model else self.model
 
     def part(self, request: Request) -> str:
         """Names the model in the store. A run may try one second opinion after another."""

@@ -30,9 +30,9 @@ def _requests(attempt: Attempt) -> list[Request]:
 
 async def _gather(attempt: Attempt, call: Call) -> Values:
     requests = _requests(attempt)
-    votes = await _all(_vote(attempt, request, call) for request in requests[:FIRST_ROUND])
+    votes = await all_of(_vote(attempt, request, call) for request in requests[:FIRST_ROUND])
     if votes not in ([True] * FIRST_ROUND, [False] * FIRST_ROUND):
-        votes += await _all(_vote(attempt, request, call) for request in requests[FIRST_ROUND:])
+        votes += await all_of(_vote(attempt, request, call) for request in requests[FIRST_ROUND:])
     cast = [vote for vote in votes if vote is not None]
     return {"samples": sum(cast) / len(cast) if cast else None}
 
@@ -48,7 +48,7 @@ async def _vote(attempt: Attempt, request: Request, call: Call) -> bool | None:
     return truth_of("".join(without_thinking(verdict.text).split()[:1]))
 
 
-async def _all(work: Iterable[Awaitable[T]]) -> list[T]:
+async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
     """A failure waits for the other calls, which are paid for and should be stored."""
     results = []
     for outcome in await asyncio.gather(*work, return_exceptions=True):

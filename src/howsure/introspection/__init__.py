@@ -1,0 +1,1 @@
+"""Confidence Introspection Training: teaching a model to say how sure it is."""

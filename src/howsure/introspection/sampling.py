@@ -1,0 +1,67 @@
+"""One question's calls: a paraphrase, the greedy response, and ten samples (section 2.1)."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from howsure.data.questions import Question
+from howsure.introspection.paraphrasing import Paraphrase, paraphrase, paraphrase_requests
+from howsure.models.protocol import CallFailed, Reply, Request
+from howsure.parsing import parse_reply, without_thinking
+from howsure.prompts import Prompting
+from howsure.runs.asking import Outcome
+from howsure.runs.setup import Setup
+from howsure.signals import Call
+from howsure.signals.samples import all_of
+
+SAMPLES_OF_EACH_WORDING = 5
+_ANSWER_OPENS = re.compile(r"<answer>", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Trial(Outcome):
+    paraphrase: Paraphrase | None = None
+    samples: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    setup: Setup
+
+    async def ask(self, question: Question, call: Call) -> Trial:
+        try:
+            reworded = await paraphrase(question, call)
+            replies = await all_of(map(call, self._requests(question, reworded.question)))
+        except CallFailed as failure:
+            return Trial(failure=str(failure))
+        response, *samples = map(spoken, replies)
+        return Trial(response, paraphrase=reworded, samples=samples)
+
+    def first_request(self, question: Question) -> Request:
+        return greedy_request(self.setup.prompting, question)
+
+    def expected(
+        self, question: Question, stored: Callable[[Request], Reply | None]
+    ) -> list[Request]:
+        requests = [*paraphrase_requests(question), *self._requests(question, question)]
+        return [request for request in requests if stored(request) is None]
+
+    def _requests(self, question: Question, reworded: Question) -> list[Request]:
+        wordings = [question] * SAMPLES_OF_EACH_WORDING + [reworded] * SAMPLES_OF_EACH_WORDING
+        samples = (self.setup.prompting.sample(each, n) for n, each in enumerate(wordings, 1))
+        return [self.first_request(question), *samples]
+
+
+def greedy_request(prompting: Prompting, question: Question) -> Request:
+    request = prompting.answer(question)
+    return replace(request, confidence=False, temperature=0.0, seed=0, revisited=True)
+
+
+def spoken(reply: Reply) -> str:
+    """A reply as a chat's user would read it: any reasoning, then the answer, and no tags."""
+    text = without_thinking(reply.text)
+    answer = parse_reply(reply.text, cut_short=reply.cut_short).answer
+    reasoning, *marked = _ANSWER_OPENS.split(text, maxsplit=1)
+    if marked and reasoning.strip():
+        return f"{reasoning.strip()}\nAnswer: {answer or ''}".strip()
+    return answer or ("" if marked else text.strip())
