@@ -1,0 +1,1 @@
+"""Both papers' protocols and baselines. The main job imports nothing from here."""
