@@ -1,8 +1,12 @@
 """The question record. Importing it is cheap, since pandas loads only to read a table."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from howsure.errors import HowsureError
 
 if TYPE_CHECKING:
     from howsure.data.tables import TableSource
@@ -23,16 +27,33 @@ class Question:
     verdict: bool | None = None
     """Whether that response is right."""
 
+    @property
+    def key(self) -> str:
+        """A digest that the same question has in any file, however it is spaced or cased."""
+        parts = self.text, self.context or "", *sorted(self.options)
+        words = [re.findall(r"\w+|[^\w\s?.!,'’\"]", part.casefold()) for part in parts]
+        return hashlib.blake2b(ascii(words).encode(), digest_size=8).hexdigest()
+
 
 def read_questions(
     source: "TableSource", *, columns: Mapping[str, str] | None = None, need_answers: bool = True
 ) -> list[Question]:
-    """The questions in a file, a DataFrame or a list of dicts.
+    """The questions in a file, a DataFrame, a list of dicts or a named benchmark.
 
+    A benchmark is named as NAME[:SPLIT][=PATH], such as "gsm8k" or "triviaqa:train=copies".
+    A list of questions that were read before comes back as it is.
     `columns` maps our field names to the user's, as in {"question": "input"}.
     """
+    from howsure.data.benchmarks import check_is_no_misspelling, named_benchmark
     from howsure.data.question_table import QuestionTable
 
+    if isinstance(source, list) and source and all(isinstance(q, Question) for q in source):
+        return list(source)
+    if benchmark := named_benchmark(source):
+        if columns:
+            raise HowsureError("A benchmark's columns are known. Leave out --column.")
+        return benchmark.questions()
+    check_is_no_misspelling(source)
     table = QuestionTable(source, columns or {})
     chats = table.chats()
     options = table.options()
