@@ -1,29 +1,146 @@
 """`howsure reproduce`"""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from howsure.cli.output import printable, show, show_json
+from howsure.cli import options
+from howsure.cli.output import JsonFlag, printable, show, show_json, warn
 from howsure.cli.summary import show_prose
+from howsure.report.formats import count
 
 if TYPE_CHECKING:
+    import rich.table
+
     from howsure.experiments.reproduction import Reproduction
+    from howsure.experiments.tables import Table
+    from howsure.runs.budget import Plan
 
 PIPE_WIDTH = 160
+LABEL_WIDTH = 26
+PROSE_WIDTH = 40
+GAP = 2
 
 reproduce = typer.Typer(
     name="reproduce", no_args_is_help=True, help="Make a paper's tables for any model."
 )
 
 
+class ListsCommand(TyperCommand):
+    """Reads `--model A B` as `--model A --model B`, so that a shell's `*.csv` works too."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lists = {name for option in self.params if option.multiple for name in option.opts}
+        spelled_out: list[str] = []
+        option = None
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument.partition("=")[0]
+            elif option in lists and spelled_out[-1] != option:
+                spelled_out.append(option)
+            spelled_out.append(argument)
+        return super().parse_args(ctx, spelled_out)
+
+
+@reproduce.command(cls=ListsCommand)
+def reflective(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where replies and tables go.")],
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME...", help="One or more models, as for `run`."),
+    ] = None,
+    benchmarks: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--benchmark",
+            metavar="NAME...",
+            help="Each as NAME[=PATH], or a questions file. Default: the paper's three.",
+        ),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Local copies: a folder named after each benchmark."),
+    ] = None,
+    recorded: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TABLE...", help="Signals in place of models, as BENCHMARK/MODEL.csv."
+        ),
+    ] = None,
+    stated: Annotated[
+        str, typer.Option(metavar="COL", help="The recorded column of stated confidence.")
+    ] = "stated",
+    reflected: Annotated[
+        str, typer.Option(metavar="COL", help="The recorded column that stands in for reflection.")
+    ] = "reflected",
+    signals: Annotated[
+        list[str] | None,
+        typer.Option("--signal", metavar="COL...", help="Further recorded columns for auto."),
+    ] = None,
+    size: Annotated[int, typer.Option(metavar="N", help="Questions for each benchmark.")] = 1200,
+    methods: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Of eq3, eq8, eq9, reflective, auto_same and auto. Default: all."
+        ),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="Seeds the sample, the sampling and the split.")
+    ] = 0,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the expected calls and tokens, and stop.")
+    ] = False,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    device: options.Device = None,
+    precision: Annotated[
+        str, typer.Option(metavar="P", help="auto, float32 or bfloat16, for a local model.")
+    ] = "auto",
+    as_json: JsonFlag = False,
+) -> None:
+    """Tables 1 and 2 of "Adaptive Platt Scaling", with howsure's default beside them.
+
+    Repeat the command to resume. No reply is paid for twice.
+    """
+    settings: dict[str, Any] = {
+        name: value
+        for name, value in locals().items()
+        if value is not None and name not in ("dry_run", "as_json")
+    }
+    from howsure.experiments.reflective import Study
+
+    study = Study(**settings)
+    plan = study.plan()
+    if dry_run and as_json:
+        show_json(asdict(plan))
+    elif dry_run or models:
+        (show if dry_run else warn)(expected_calls(plan))
+    if dry_run:
+        return
+    try:
+        show_reproduction(study.run(), as_json)
+    except KeyboardInterrupt:
+        warn(f"Stopped. The replies so far are in {out}; the same command resumes.")
+        raise
+
+
+def expected_calls(plan: "Plan") -> str:
+    return (
+        f"{count(plan.questions, 'question')} to ask, in {count(plan.calls, 'call')}: about "
+        f"{plan.prompt_tokens:,} prompt tokens and {plan.completion_tokens:,} completion tokens."
+    )
+
+
 def show_reproduction(reproduction: "Reproduction", as_json: bool) -> None:
     if as_json:
         show_json(reproduction.to_dict())
         return
-    from rich import box
     from rich.console import Console
-    from rich.table import Table
 
     from howsure.experiments.reproduction import LEGEND
 
@@ -32,14 +149,43 @@ def show_reproduction(reproduction: "Reproduction", as_json: bool) -> None:
         console.width = PIPE_WIDTH
     show_prose("\n".join([reproduction.title, *reproduction.notes, LEGEND]))
     for table in reproduction.tables:
-        drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        for position, column in enumerate(table.columns):
-            side = "left" if table.holds_prose(position) else "right"
-            drawn.add_column(printable(column), justify=side, overflow="fold")  # type: ignore[arg-type]
-        for row in table.rows:
-            drawn.add_row(*(printable("\n".join(lines)) for lines in row.lines()))
-        show_prose(f"\n{table.title}\n")
-        console.print(drawn)
+        show_prose(f"\n{table.title}")
+        for block in _blocks(table, console.width):
+            console.print()
+            console.print(block)
         if table.note:
             show_prose(f"\n{table.note}")
     show(f"\nReport: {reproduction.report_path}")
+
+
+def _blocks(table: "Table", room: int) -> Iterator["rich.table.Table"]:
+    """Columns that don't fit go on below, beside the labels again, so that no number is broken."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.table import Table
+
+    rows = [[printable("\n".join(lines)) for lines in row.lines()] for row in table.rows]
+    widths = []
+    for position, heading in enumerate(table.columns):
+        texts = [printable(heading), *(row[position] for row in rows)]
+        longest = max(cell_len(line) for text in texts[1:] or texts for line in text.split("\n"))
+        word = max((cell_len(word) for text in texts for word in text.split()), default=1)
+        wrap_at = PROSE_WIDTH if position else LABEL_WIDTH
+        widths.append(min(max(word, min(longest, wrap_at)), PROSE_WIDTH, room // 2 - GAP))
+    blocks = [[0]]
+    for position in range(1, len(widths)):
+        if sum(widths[each] + GAP for each in blocks[-1]) + widths[position] > room:
+            blocks.append([0])
+        blocks[-1].append(position)
+    for block in blocks:
+        drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for position in block:
+            drawn.add_column(
+                printable(table.columns[position]),
+                justify="left" if table.holds_prose(position) else "right",
+                overflow="fold",
+                width=widths[position],
+            )
+        for row in rows:
+            drawn.add_row(*(row[position] for position in block))
+        yield drawn

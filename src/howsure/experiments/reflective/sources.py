@@ -1,0 +1,138 @@
+"""Where the answers come from: runs of models on benchmarks, or tables recorded earlier."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from howsure.data.benchmarks import named_benchmark
+from howsure.data.cells import quoted
+from howsure.data.questions import Question, read_questions
+from howsure.errors import HowsureError
+from howsure.experiments.reflective import paper
+from howsure.experiments.reflective.samples import REFLECTED, Sample, from_recording, from_run
+from howsure.report.formats import count, shorten
+from howsure.runs import job
+from howsure.runs.budget import Plan
+
+RUNS = "runs"
+
+logger = logging.getLogger(__name__)
+
+
+class Runs:
+    """Each model on each benchmark is an ordinary run, in DIR/runs/MODEL/BENCHMARK."""
+
+    def __init__(
+        self,
+        models: Sequence[str],
+        benchmarks: Sequence[str],
+        data: str | Path | None,
+        out: Path,
+        options: dict[str, Any],
+    ) -> None:
+        self.notes = [
+            f"Each model answered in the {paper.STYLE} style at temperature {paper.TEMPERATURE}. "
+            f"Its replies are in the folder {RUNS}."
+        ]
+        if not benchmarks and data is None:
+            benchmarks = [name for name in paper.BENCHMARKS if name != "fortunedial"]
+            self.notes.append("FortUneDial is left out, as it needs a local copy (--data).")
+        _check_distinct(map(_folder, models), "model")
+        read = [_Questions.named(source, data) for source in benchmarks or paper.BENCHMARKS]
+        _check_distinct((each.folder for each in read), "benchmark")
+        self.notes += [each.note for each in read if each.note]
+        self._options = {"style": paper.STYLE, "temperature": paper.TEMPERATURE, **options}
+        self._pairs = [
+            (model, each, out / RUNS / _folder(model) / each.folder)
+            for model in models
+            for each in read
+        ]
+
+    def plan(self) -> Plan:
+        plans = [
+            astuple(job.plan(each.rows, model=model, out=out, **self._options))
+            for model, each, out in self._pairs
+        ]
+        return Plan(*map(sum, zip(*plans, strict=True)))
+
+    def samples(self) -> Iterator[Sample]:
+        for model, each, out in self._pairs:
+            if self._options.get("progress", True):
+                logger.warning(f"{model} on {each.title}")
+            result = job.run(each.rows, model=model, out=out, **self._options)
+            remarks = list(result.stored.origin.notes) if result.stored.origin else []
+            if errors := result.errors:
+                causes = shorten("; ".join(errors), 200)
+                remarks.append(f"{count(sum(errors.values()), 'question')} left out ({causes}).")
+            self.notes += [f"{model}, {each.title}: {remark}" for remark in remarks]
+            yield from_run(model, each.title, result, self._options["seed"])
+
+
+class Recordings:
+    """A table's name is its model, and its folder's name is its benchmark."""
+
+    def __init__(self, paths: Sequence[str | Path], **reading: Any) -> None:
+        files = [Path(path).expanduser().absolute() for path in paths]
+        _check_distinct((f"{_title(file.parent.name)}/{file.stem}" for file in files), "table")
+        self._samples = [from_recording(f, _title(f.parent.name), **reading) for f in files]
+        stated, reflected = quoted(reading["stated"]), quoted(reading["reflected"])
+        self.notes = [
+            f"The signals were recorded earlier. The stated confidence is the column {stated}. "
+            + (
+                f"The reflected one is {reflected}."
+                if reading["reflected"] == REFLECTED
+                else f"The column {reflected} stands in for reflection."
+            )
+        ]
+        if others := ", ".join(map(quoted, reading["others"])):
+            self.notes.append(f"With all signals, auto also reads {others}.")
+
+    def plan(self) -> Plan:
+        return Plan.of([], questions=0)
+
+    def samples(self) -> Iterator[Sample]:
+        return iter(self._samples)
+
+
+@dataclass(frozen=True)
+class _Questions:
+    title: str
+    folder: str
+    rows: list[Question]
+    note: str = ""
+
+    @classmethod
+    def named(cls, source: str, data: str | Path | None) -> "_Questions":
+        named = named_benchmark(source)
+        if named is None:
+            return cls(Path(source).stem, _folder(Path(source).stem), read_questions(source))
+        if data is not None and named.copy is None:
+            named = replace(named, copy=Path(data).expanduser())
+        benchmark, rows = named.benchmark, named.questions()
+        split = "" if named.split == "test" else f" {named.split}"
+        parts, note = sorted({row.category or "" for row in rows}), ""
+        if len(parts) < len(benchmark.parts):
+            note = (
+                f"{benchmark.title} has only {len(parts)} of its {len(benchmark.parts)} parts "
+                f"here: {', '.join(parts)}."
+            )
+        return cls(benchmark.title + split, _folder(benchmark.name + split), rows, note)
+
+
+def _title(folder: str) -> str:
+    named = named_benchmark(folder) if folder.replace("-", "_").isidentifier() else None
+    return named.benchmark.title if named else folder
+
+
+def _folder(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "--", name).strip(".-") or "unnamed"
+
+
+def _check_distinct(names: Iterable[str], what: str) -> None:
+    name, times = Counter(name.casefold() for name in names).most_common(1)[0]
+    if times > 1:
+        raise HowsureError(f"More than one {what} goes by {quoted(name)}. Name each once.")
