@@ -107,7 +107,7 @@ def test_triviaqa_in_its_original_layout_has_each_question_once_and_the_answer_f
 
 
 def test_one_folder_can_hold_every_copy():
-    write(Path("all/nq_open/NQ-open.dev.jsonl"), [NQ])
+    write(Path("all/nq_open/nq-open.DEV.jsonl"), [NQ])
     write(Path("all/gsm8k/grade_school_math/data/test.jsonl"), [GSM])
     write(Path("all/gsm8k/grade_school_math/data/test_socratic.jsonl"), [GSM])
     assert marks(*read_questions("nq=all"), "Jane Austen", "Bronte") == [True, False]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -50,10 +51,10 @@ def in_copy(benchmark: Benchmark, split: str, copy: Path) -> list[tuple[str | No
         for part in benchmark.parts or [None]
         for pattern in benchmark.files[split]
     ]
-    if copy.is_file():
-        found = [(part, copy) for part, pattern in patterns if copy.match(pattern)]
-    else:
-        found = _in_folder(benchmark, patterns, copy)
+    roots = (copy / benchmark.name, copy)
+    folders = (root / folder for root in roots for folder in (*benchmark.folders, "."))
+    listings = [[copy]] if copy.is_file() else (sorted(folder.glob("*")) for folder in folders)
+    found = next(filter(None, (_matching(patterns, paths) for paths in listings)), [])
     if not found:
         raise HowsureError(
             f"{copy} has no {split} split of {benchmark.title}. "
@@ -66,15 +67,12 @@ def in_copy(benchmark: Benchmark, split: str, copy: Path) -> list[tuple[str | No
     return found
 
 
-def _in_folder(
-    benchmark: Benchmark, patterns: list[tuple[str | None, str]], copy: Path
+def _matching(
+    patterns: list[tuple[str | None, str]], paths: list[Path]
 ) -> list[tuple[str | None, Path]]:
-    for root in (copy / benchmark.name, copy):
-        for folder in (*benchmark.folders, "."):
-            if found := [
-                (part, path)
-                for part, pattern in patterns
-                for path in sorted((root / folder).glob(pattern))
-            ]:
-                return found
-    return []
+    return [
+        (part, path)
+        for part, pattern in patterns
+        for path in paths
+        if fnmatch(path.name.lower(), pattern.lower())
+    ]
