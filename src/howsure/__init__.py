@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from howsure.analysis import Result, compare, effects, fit, predict
     from howsure.analysis import report as write_report
     from howsure.calibration import Calibrator
-    from howsure.runs.answering import Answer, CalibratedModel, load
+    from howsure.introspection.answering import IntrospectiveModel, WordedAnswer
+    from howsure.loading import load
+    from howsure.runs.answerer import Answer
+    from howsure.runs.answering import CalibratedModel
     from howsure.runs.grade_table import grade
     from howsure.runs.job import arun, plan, run
 
@@ -18,7 +21,9 @@ __all__ = [
     "CalibratedModel",
     "Calibrator",
     "HowsureError",
+    "IntrospectiveModel",
     "Result",
+    "WordedAnswer",
     "arun",
     "compare",
     "effects",
@@ -34,9 +39,12 @@ __all__ = [
 # Each is imported on first use, so that `import howsure` costs nothing.
 _HOMES = {
     **dict.fromkeys(["Result", "compare", "effects", "fit", "predict", "write_report"], "analysis"),
-    **dict.fromkeys(["Answer", "CalibratedModel", "load"], "runs.answering"),
+    **dict.fromkeys(["IntrospectiveModel", "WordedAnswer"], "introspection.answering"),
     **dict.fromkeys(["arun", "plan", "run"], "runs.job"),
+    "Answer": "runs.answerer",
+    "CalibratedModel": "runs.answering",
     "Calibrator": "calibration",
+    "load": "loading",
     "grade": "runs.grade_table",
 }
 

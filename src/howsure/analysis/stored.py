@@ -12,7 +12,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     PlainSerializer,
-    ValidationError,
     model_validator,
 )
 
@@ -24,6 +23,7 @@ from howsure.data.cells import quoted
 from howsure.data.values import as_text
 from howsure.errors import HowsureError
 from howsure.files import replacing
+from howsure.versioned import read_versioned
 
 FORMAT_VERSION = 1
 EFFECTS_REFERENCE = "the average category, at equal signals"
@@ -83,21 +83,10 @@ class Stored(BaseModel):
     def load(cls, directory: str | Path) -> Self:
         path = Path(directory).expanduser() / CALIBRATOR
         try:
-            content = json.loads(path.read_bytes())
-            version = content["format_version"]
-            if version <= FORMAT_VERSION:
-                return cls.model_validate(content)
+            cure = "Repeat the `howsure run` or `howsure fit` that made it."
+            return read_versioned(cls, path, FORMAT_VERSION, cure)
         except OSError as error:
             raise HowsureError(_unreadable(path, error)) from error
-        except (LookupError, RecursionError, TypeError, ValueError) as error:
-            raise HowsureError(
-                f"{path} is damaged, or is not howsure's ({_first_fault(error)}). "
-                "Repeat the `howsure run` or `howsure fit` that made it."
-            ) from error
-        raise HowsureError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade howsure."
-        )
 
     def save(self, directory: Path) -> None:
         with replacing(directory / CALIBRATOR) as scratch:
@@ -209,10 +198,3 @@ def _unreadable(path: Path, error: OSError) -> str:
         f"Can't read {path}: {error.strerror}. "
         "Name the directory that `howsure run` or `howsure fit` wrote with --out."
     )
-
-
-def _first_fault(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return repr(error)
-    fault = error.errors()[0]
-    return ": ".join([*map(str, fault["loc"]), fault["msg"]])

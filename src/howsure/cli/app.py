@@ -12,9 +12,11 @@ from howsure.cli.compare import compare
 from howsure.cli.effects import effects
 from howsure.cli.fit import fit
 from howsure.cli.grade import grade
+from howsure.cli.introspect import introspect
 from howsure.cli.output import warn
 from howsure.cli.predict import predict
 from howsure.cli.report import report
+from howsure.cli.reproduce import reproduce
 from howsure.cli.run import run
 from howsure.errors import HowsureError
 
@@ -28,6 +30,8 @@ app = typer.Typer(
 )
 for command in (run, ask, fit, predict, grade, effects, compare, report):
     app.command()(command)
+app.add_typer(introspect)
+app.add_typer(reproduce)
 
 
 def _show_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from howsure.errors import HowsureError
 from howsure.report.formats import count, percent, shorten
 
 if TYPE_CHECKING:
-    from howsure.runs.answering import Answer
+    from howsure.runs.answerer import Answer
 
 
 def ask(
@@ -56,7 +56,7 @@ def ask(
         )
     if not file and (out or columns):
         raise HowsureError("--out and --column go with --file. For one question, try --json.")
-    from howsure.runs.answering import load
+    from howsure.loading import load
 
     with load(
         directory, base_url=base_url, concurrency=concurrency, timeout=timeout, device=device
@@ -84,7 +84,7 @@ def _show_one(answer: "Answer", as_json: bool) -> None:
         show(answer.response or "")
     else:
         advice = " Abstain: it is not sure enough for the error limit." if answer.abstain else ""
-        show(f"{answer.answer}\n{_chance(answer.probability)} likely to be right.{advice}")
+        show(f"{answer.shown}\n{_chance(answer.probability)} likely to be right.{advice}")
 
 
 def _show_many(answers: list["Answer"], out: Path | None, as_json: bool) -> None:
@@ -105,7 +105,7 @@ def _show_many(answers: list["Answer"], out: Path | None, as_json: bool) -> None
 def show_answers(answers: list["Answer"]) -> None:
     for answer in answers:
         chance = "-" if answer.probability is None else _chance(answer.probability)
-        said = f"{shorten(answer.question, 70)}  {shorten(answer.answer or '', 60)}"
+        said = f"{shorten(answer.question, 70)}  {shorten(answer.shown, 120)}"
         show(f"{chance:>4}  {said}{'  (abstain)' if answer.abstain else ''}")
 
 

@@ -1,11 +1,36 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from howsure.errors import HowsureError
 
+Questions = Annotated[Path, typer.Argument(help="A table of questions and their answers.")]
+Model = Annotated[
+    str, typer.Option(metavar="NAME", help="A hub name, a folder, or the server's name for it.")
+]
+Style = Annotated[
+    str, typer.Option(metavar="NAME", help="paper (with reasoning), brief, or a TOML file.")
+]
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="Ask a random sample of this many questions.")
+]
+SecondBaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="Its server, if another. Key: HOWSURE_SECOND_API_KEY."),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print the expected calls and tokens, and stop.")
+]
+BudgetCalls = Annotated[
+    int | None, typer.Option(metavar="N", help="The most calls for DIR, over all its runs.")
+]
+BudgetTokens = Annotated[int | None, typer.Option(metavar="N", help="The same, for tokens.")]
+Precision = Annotated[
+    str, typer.Option(metavar="P", help="auto, float32 or bfloat16, for a local model.")
+]
 BaseUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", help="An OpenAI-compatible server. Its key: HOWSURE_API_KEY."),

@@ -3,7 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +26,15 @@ def show(text: str) -> None:
 
 def show_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, allow_nan=False))
+
+
+@contextmanager
+def resumable(work: str, directory: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn(f"Stopped. The {work} so far are in {directory}; the same command resumes.")
+        raise
 
 
 def warn(text: str) -> None:

@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -14,6 +15,7 @@ from howsure.report.formats import FIGURES, count, duration, interval, percent, 
 
 if TYPE_CHECKING:
     from howsure.analysis import Result
+    from howsure.runs.budget import Plan
 
 Directory = Annotated[
     Path, typer.Argument(metavar="DIR", help="What `howsure run` or `howsure fit` wrote.")
@@ -38,6 +40,17 @@ def show_result(result: "Result", as_json: bool) -> None:
     show_table(list(_figures(result)))
     show_prose("\n".join(["", *_remarks(result)]))
     show(f"Report: {result.report_path}")
+
+
+def show_plan(plan: "Plan", as_json: bool) -> None:
+    if as_json:
+        show_json(asdict(plan))
+        return
+    show(f"{count(plan.questions, 'question')} to ask, in {count(plan.calls, 'call')}.")
+    show(
+        f"About {plan.prompt_tokens:,} prompt tokens and {plan.completion_tokens:,} completion "
+        f"tokens (at most {plan.max_completion_tokens:,}, plus any thinking)."
+    )
 
 
 def show_prose(text: str) -> None:

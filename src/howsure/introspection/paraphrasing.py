@@ -74,7 +74,10 @@ def paraphrase_requests(question: Question) -> list[Request]:
         purpose=PARAPHRASE,
         revisited=True,
     )
-    return [first, *(replace(first, temperature=RETRY_TEMPERATURE, seed=n) for n in range(1, TRIES))]
+    return [
+        first,
+        *(replace(first, temperature=RETRY_TEMPERATURE, seed=n) for n in range(1, TRIES)),
+    ]
 
 
 def fault_in(said: str, original: str, question: Question) -> str | None:

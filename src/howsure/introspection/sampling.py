@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from howsure.data.questions import Question
-from howsure.introspection.paraphrasing import Paraphrase, paraphrase, paraphrase_requests
+from howsure.introspection.paraphrasing import paraphrase, paraphrase_requests
 from howsure.models.protocol import CallFailed, Reply, Request
 from howsure.parsing import parse_reply, without_thinking
 from howsure.prompts import Prompting
@@ -20,7 +20,8 @@ _ANSWER_OPENS = re.compile(r"<answer>", re.IGNORECASE)
 
 @dataclass(slots=True)
 class Trial(Outcome):
-    paraphrase: Paraphrase | None = None
+    paraphrase: str | None = None
+    refusal: str | None = None  # why the original stood in for it
     samples: list[str] = field(default_factory=list)
 
 
@@ -35,7 +36,8 @@ class Sampler:
         except CallFailed as failure:
             return Trial(failure=str(failure))
         response, *samples = map(spoken, replies)
-        return Trial(response, paraphrase=reworded, samples=samples)
+        text = None if reworded.refusal else reworded.question.text
+        return Trial(response, paraphrase=text, refusal=reworded.refusal, samples=samples)
 
     def first_request(self, question: Question) -> Request:
         return greedy_request(self.setup.prompting, question)

@@ -1,12 +1,13 @@
 """How good probabilities are: scores, their intervals, and the curves behind them."""
 
+from howsure.metrics.classes import confusion, macro_f1
 from howsure.metrics.curves import (
     BrierDecomposition,
     brier_decomposition,
     reliability_bins,
     risk_coverage,
 )
-from howsure.metrics.intervals import Estimate, ece_by_chance, estimate, paired_difference
+from howsure.metrics.intervals import Estimate, ece_by_chance, estimate, paired_difference, share
 from howsure.metrics.scores import Metric, accuracy, auroc, brier_skill, ece, log_loss
 
 __all__ = [
@@ -17,11 +18,14 @@ __all__ = [
     "auroc",
     "brier_decomposition",
     "brier_skill",
+    "confusion",
     "ece",
     "ece_by_chance",
     "estimate",
     "log_loss",
+    "macro_f1",
     "paired_difference",
     "reliability_bins",
     "risk_coverage",
+    "share",
 ]

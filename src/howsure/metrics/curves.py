@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from howsure.metrics.scores import Z_95, checked, equal_mass_bins
+from howsure.metrics.scores import checked, equal_mass_bins, wilson
 
 
 class BrierDecomposition(NamedTuple):
@@ -27,10 +27,8 @@ def reliability_bins(correct: ArrayLike, probability: ArrayLike) -> pd.DataFrame
     frame = pd.DataFrame({"probability": probability, "accuracy": correct})
     grouped = frame.groupby(equal_mass_bins(probability))
     bins = grouped.mean().assign(rows=grouped.size()).reset_index(drop=True)
-    share, slack = bins["accuracy"], Z_95**2 / bins["rows"]
-    centre = (share + slack / 2) / (1 + slack)
-    reach = np.sqrt(slack * share * (1 - share) + slack**2 / 4) / (1 + slack)
-    return bins.assign(low=(centre - reach).clip(0, share), high=(centre + reach).clip(share, 1))
+    low, high = wilson(bins["accuracy"], bins["rows"])
+    return bins.assign(low=low, high=high)
 
 
 def brier_decomposition(correct: ArrayLike, probability: ArrayLike) -> BrierDecomposition:

@@ -1,5 +1,6 @@
 """95% intervals for scores, by a bootstrap that resamples whole groups of rows."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from howsure.metrics.scores import Z_95, Metric, brier_skill, checked, ece
+from howsure.metrics.scores import Z_95, Metric, accuracy, brier_skill, checked, ece, wilson
 
 RESAMPLES = 1000
 # Past this many groups, they are pooled at random. The variance of a sum stays the same.
@@ -48,6 +49,27 @@ def estimate(
         least = Z_95 * 2 * np.sqrt(FITTED_PARAMETERS) / bootstrap.n_groups
         errors = np.minimum(errors[0], -least), np.maximum(errors[1], least)
     return Estimate(value, *np.clip(value + np.array(errors), *metric.bounds).tolist())
+
+
+def share(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """How many are true. Wilson's interval holds it open where few or all are."""
+    hits = np.asarray(hits, dtype=float)
+    if not hits.size:
+        return Estimate(np.nan, np.nan, np.nan)
+    value, *resampled = estimate(accuracy, hits, hits, groups)
+    low, high = wilson(value, len(hits))
+    return Estimate(value, float(np.fmin(low, resampled[0])), float(np.fmax(high, resampled[1])))
+
+
+def estimate_from_terms(
+    terms: np.ndarray, combine: Callable[[np.ndarray], np.ndarray], groups: ArrayLike | None
+) -> Estimate:
+    """Any function of sums over rows, given as in `Metric`."""
+    observed, resampled = _Bootstrap(terms.shape[1], groups, seed=0).sums(terms)
+    value = float(combine(observed))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below, above = _central_range(combine(resampled) - value)
+    return Estimate(value, value + below, value + above)
 
 
 def paired_difference(

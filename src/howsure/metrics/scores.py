@@ -51,6 +51,14 @@ def checked(correct: ArrayLike, probability: ArrayLike) -> tuple[np.ndarray, np.
     return correct, probability
 
 
+def wilson(share: ArrayLike, rows: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the 95% interval of a share."""
+    share, slack = np.asarray(share), Z_95**2 / np.asarray(rows)
+    centre = (share + slack / 2) / (1 + slack)
+    reach = np.sqrt(slack * share * (1 - share) + slack**2 / 4) / (1 + slack)
+    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+
+
 def equal_mass_bins(probability: np.ndarray) -> np.ndarray:
     """Each row's bin, 0 to 9. Equal probabilities share a bin, so row order doesn't matter."""
     _, level, counts = np.unique(probability, return_inverse=True, return_counts=True)

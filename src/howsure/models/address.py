@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from howsure.errors import HowsureError, missing_extra
+from howsure.models.adapter import Adapter
 from howsure.models.protocol import Model
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -46,13 +47,16 @@ class Address(BaseModel, frozen=True):
         device: str | None = None,
         learned: Mapping[str, Any] | None = None,
         key_variable: str = "HOWSURE_API_KEY",
+        adapter: Adapter | None = None,
     ) -> Model:
         if self.base_url is None:
             if not (find_spec("torch") and find_spec("transformers")):
                 raise missing_extra(f"Running {self.name} on this machine", "local")
             from howsure.models.local.model import LocalModel
 
-            return LocalModel(self.name, self.precision, device=device, concurrency=concurrency)
+            return LocalModel(
+                self.name, self.precision, adapter, device=device, concurrency=concurrency
+            )
 
         from howsure.models.http.model import HttpModel
 

@@ -13,6 +13,7 @@ WORD_TOKENS = 3
 ANSWER = "answer"
 SECOND_OPINION = "second_opinion"
 PARAPHRASE = "paraphrase"
+INTROSPECTION = "introspection"
 
 
 class Message(NamedTuple):
@@ -35,6 +36,7 @@ class Request:
     seed: int = 0
     true_or_false: bool = False  # the whole reply is one of these words
     given_answer: str | None = None  # for a local model to score, in place of its own
+    for_adapter: bool = False  # it rates `given_answer`, or else writes the reply
     # The rest change no reply, and so are no part of the key.
     purpose: str = field(default=ANSWER, compare=False)  # or the signal that it serves
     states: bool = field(default=False, compare=False)  # keep hidden states for the probe

@@ -63,6 +63,15 @@ class Prompting(BaseModel, frozen=True):
         )
 
 
+def introspective_chat(question: Question) -> tuple[Message, ...]:
+    """What the paper's recipe trains on, and so can't change. Training stands in for examples."""
+    return Message("system", "Say how sure you are."), Message("user", pose(question))
+
+
+def rating_request(question: Question, answer: str) -> Request:
+    return Request((Message("user", pose(question)),), given_answer=answer, for_adapter=True)
+
+
 def pose(question: Question, *, with_context: bool = True) -> str:
     """A question as the model sees it, with its context and lettered options."""
     lines = [f"Context: {question.context}\n"] if question.context and with_context else []

@@ -13,7 +13,7 @@ from howsure.analysis.origin import SignalCost, Spend
 from howsure.calibration import Price, Spending
 from howsure.calibration.scorer import COLUMNS_READ
 from howsure.errors import HowsureError
-from howsure.models.protocol import ANSWER, Usage
+from howsure.models.protocol import ANSWER
 from howsure.report.formats import count
 from howsure.runs.asking import Asker
 from howsure.runs.ledger import Ledger
@@ -62,9 +62,7 @@ def _origin(answers: pd.DataFrame, asker: Asker, ledger: Ledger) -> Origin:
         seconds = ledger.seconds[purpose]
         return Spend(calls=usage.calls / rows, tokens=usage.tokens / rows, seconds=seconds / rows)
 
-    total = Usage()
-    for usage in ledger.usage.values():
-        total.add(usage)
+    total = ledger.total
     signals = {
         signal.name: SignalCost(
             columns=columns, most_calls=asker.most_calls(signal), cost=spend(signal.name)

@@ -23,6 +23,7 @@ from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
 from howsure.grading.judge import Case
+from howsure.models.adapter import Adapter
 from howsure.models.address import Address
 from howsure.models.protocol import CallFailed
 from howsure.prompts import Prompting, load_style
@@ -37,6 +38,7 @@ from howsure.runs.options import RunOptions
 from howsure.runs.setup import Identity, Setup
 from howsure.runs.store import Store
 from howsure.runs.table import answers_table
+from howsure.runs.trained import Card, find_adapter
 from howsure.runs.verdicts import Verdicts, edits_in, verdicts_in
 from howsure.signals import Call, Need, choose_signals
 
@@ -78,13 +80,25 @@ class _Job:
         self.questions = read_questions(
             source, columns=options.columns, need_answers=not (options.no_gold or has_verdicts)
         )
-        self.chosen = shuffled(self.questions, options.seed)[: options.limit]
-        self.asker = _asker(model, options, supplied=self.questions[0].response is not None)
-        self.prompting = self.asker.setup.prompting
         self.notes: list[str] = []
+        adapter, unseen = self._adapter() if options.adapter else (None, self.questions)
+        self.chosen = shuffled(unseen, options.seed)[: options.limit]
+        self.asker = _asker(
+            model, options, adapter, supplied=self.questions[0].response is not None
+        )
+        self.prompting = self.asker.setup.prompting
         self.verdicts: Verdicts = {}
         if has_verdicts:
             self.verdicts = verdicts_in(options.verdicts, self.questions, self.prompting)
+
+    def _adapter(self) -> tuple[Adapter, list[Question]]:
+        """With the questions that didn't train it. On the others it would look too good."""
+        folder = find_adapter(Path(self.options.adapter or "").expanduser(), "default")
+        card = Card.of(folder)
+        unseen = card.unseen(self.questions)
+        if seen := len(self.questions) - len(unseen):
+            self.notes.append(f"Not asked, as they trained the adapter: {count(seen, 'question')}.")
+        return card.adapter(folder), unseen
 
     async def plan(self) -> Plan:
         path = self.out / RUN_STORE
@@ -96,6 +110,7 @@ class _Job:
             raise HowsureError(
                 f"A fit needs at least {FEWEST_LABELS} questions, and this run has "
                 f"{len(self.chosen)}. A few hundred give useful probabilities."
+                + "".join(f" {note}" for note in self.notes)
             )
         with Store(self.out / RUN_STORE) as store:
             # The edits are read again at the end. A slip in them shouldn't wait that long.
@@ -159,8 +174,15 @@ class _Job:
                 )
 
 
-def _asker(model: str | Path, options: RunOptions, *, supplied: bool) -> Asker:
+def _asker(
+    model: str | Path, options: RunOptions, adapter: Adapter | None, *, supplied: bool
+) -> Asker:
     address = Address.resolve(model, options.base_url).with_precision(options.precision)
+    if adapter and address.base_url:
+        raise HowsureError(
+            f"The adapter runs inside its model, which a server can't do. Give --model "
+            f"{adapter.base_name} without --base-url, or leave out --adapter."
+        )
     second = None
     if options.second_model:
         # Most second opinions are another model on the same server.
@@ -173,7 +195,11 @@ def _asker(model: str | Path, options: RunOptions, *, supplied: bool) -> Asker:
         samples=options.samples,
     )
     setup = Setup(
-        model=Identity(address=address), second=second, prompting=prompting, supplied=supplied
+        model=Identity(address=address),
+        second=second,
+        adapter=adapter,
+        prompting=prompting,
+        supplied=supplied,
     )
     signals = choose_signals(
         options.signals,
@@ -181,6 +207,7 @@ def _asker(model: str | Path, options: RunOptions, *, supplied: bool) -> Asker:
         local=setup.model.is_local,
         supplied=supplied,
         second_model=second is not None,
+        adapter=adapter is not None,
     )
     return Asker(setup, signals)
 

@@ -18,7 +18,7 @@ from howsure.runs.loop import for_each
 from howsure.runs.options import Connection
 from howsure.runs.progress import progress
 from howsure.runs.setup import Identity
-from howsure.runs.store import Store
+from howsure.runs.store import JUDGE, Store
 from howsure.signals import Call
 
 KEY_VARIABLE = "HOWSURE_JUDGE_API_KEY"
@@ -93,7 +93,7 @@ class Judge:
             self.connection.open, self.address, key_variable=self.key_variable
         )
         label = Identity(address=self.address, fingerprint=model.fingerprint).label
-        ledger = Ledger(store, lambda _: f"judge {label}")
+        ledger = Ledger(store, lambda _: f"{JUDGE} {label}")
 
         async def call(request: Request) -> Reply:
             async with budget.holding(lambda: [] if ledger.stored(request) else [request]):

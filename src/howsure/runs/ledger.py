@@ -29,6 +29,13 @@ class Ledger:
         """By purpose, for all the requests that were used, whenever they were paid for."""
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
+    @property
+    def total(self) -> Usage:
+        total = Usage()
+        for usage in self.usage.values():
+            total.add(usage)
+        return total
+
     def stored(self, request: Request) -> Reply | None:
         return _usable(self._store.find(self._part(request), request.key), request)
 

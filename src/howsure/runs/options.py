@@ -65,6 +65,7 @@ class RunOptions(AskingOptions, frozen=True):
     samples: int = Field(6, ge=1, le=100)
     second_model: str | Path | None = None
     second_base_url: str | None = None
+    adapter: str | Path | None = None
     grader: Literal["auto", "lexical"] = "auto"
     judge: str | None = None
     judge_base_url: str | None = None

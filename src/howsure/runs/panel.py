@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Self
 
+from howsure.models.adapter import Adapter
 from howsure.models.protocol import Model, Reply, Request
 from howsure.runs.options import Connection
 from howsure.runs.setup import Identity, Setup
@@ -16,12 +17,15 @@ class Panel:
 
     @classmethod
     async def open(cls, setup: Setup, connection: Connection) -> Self:
-        def connect(identity: Identity, key_variable: str) -> Model:
+        def connect(identity: Identity, key_variable: str, adapter: Adapter | None = None) -> Model:
             return connection.open(
-                identity.address, learned=identity.learned, key_variable=key_variable
+                identity.address,
+                learned=identity.learned,
+                key_variable=key_variable,
+                adapter=adapter,
             )
 
-        first = await asyncio.to_thread(connect, setup.model, "HOWSURE_API_KEY")
+        first = await asyncio.to_thread(connect, setup.model, "HOWSURE_API_KEY", setup.adapter)
         if setup.second is None:
             return cls(first, None)
         # One server's key never goes to another.

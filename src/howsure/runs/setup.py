@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from howsure.errors import HowsureError
+from howsure.models.adapter import Adapter
 from howsure.models.address import Address
 from howsure.models.protocol import Reply, Request
 from howsure.prompts import Prompting
@@ -50,6 +51,7 @@ class Identity(BaseModel):
 class Setup(BaseModel):
     model: Identity
     second: Identity | None = None
+    adapter: Adapter | None = None
     prompting: Prompting
     supplied: bool = False  # whether questions come with their responses
 
@@ -58,6 +60,8 @@ class Setup(BaseModel):
 
     def part(self, request: Request) -> str:
         """Names the model in the store. A run may try one second opinion after another."""
+        if self.adapter and request.for_adapter:
+            return f"adapter {self.adapter.digest} {self.model.label}"
         asked = self.asked(request)
         return "answerer" if asked is self.model else f"second {asked.label}"
 

@@ -12,6 +12,7 @@ from howsure.errors import HowsureError
 from howsure.models.protocol import Reply, Token, Usage
 
 FORMAT_VERSION = 1
+JUDGE = "judge"
 _APPLICATION_ID = int.from_bytes(b"hsur")
 _SCHEMA = f"""
 BEGIN;
@@ -106,7 +107,9 @@ class Store:
         self.spent.add(usage)
 
     def has_replies(self) -> bool:
-        return bool(self._execute("SELECT 1 FROM calls WHERE reply IS NOT NULL LIMIT 1"))
+        """From a model of the run's own. A judge's replies tie the run to no set-up."""
+        query = "SELECT 1 FROM calls WHERE reply IS NOT NULL AND model NOT LIKE ? LIMIT 1"
+        return bool(self._execute(query, f"{JUDGE} %"))
 
     def has_failures(self) -> bool:
         return bool(self._execute("SELECT 1 FROM calls WHERE reply IS NULL LIMIT 1"))

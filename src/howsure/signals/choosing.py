@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from howsure.calibration.scorer import COLUMNS_READ
 from howsure.errors import HowsureError
+from howsure.signals.introspection import INTROSPECTION
 from howsure.signals.probe import PROBE
 from howsure.signals.protocol import Signal
 from howsure.signals.reflected import REFLECTED
@@ -13,11 +14,17 @@ from howsure.signals.stated import STATED
 from howsure.signals.tokens import TOKENS
 from howsure.signals.verify import VERIFY
 
-SIGNALS = (STATED, REFLECTED, TOKENS, PROBE, VERIFY, SAMPLES, SECOND_OPINION)
+SIGNALS = (STATED, REFLECTED, TOKENS, PROBE, VERIFY, SAMPLES, SECOND_OPINION, INTROSPECTION)
 
 
 def choose_signals(
-    names: Iterable[str] | None, *, method: str, local: bool, supplied: bool, second_model: bool
+    names: Iterable[str] | None,
+    *,
+    method: str,
+    local: bool,
+    supplied: bool,
+    second_model: bool,
+    adapter: bool = False,
 ) -> tuple[Signal, ...]:
     lacking = {}
     if not local:
@@ -26,9 +33,11 @@ def choose_signals(
         lacking[TOKENS] = "can't be had from a server for a supplied response. Use a local model"
     if not second_model:
         lacking[SECOND_OPINION] = "needs another model. Name it with --second-model"
+    if not adapter:
+        lacking[INTROSPECTION] = "needs an adapter from `introspect train`. Name it with --adapter"
 
     if names is None:
-        usual = [STATED, REFLECTED, TOKENS, PROBE, SECOND_OPINION]
+        usual = [STATED, REFLECTED, TOKENS, PROBE, SECOND_OPINION, INTROSPECTION]
         if supplied and not local:
             usual.remove(STATED)
         elif COLUMNS_READ.get(method) == 1:
@@ -40,6 +49,8 @@ def choose_signals(
         raise HowsureError(f"The signal {absent[0].name} {lacking[absent[0]]}, or leave it out.")
     if second_model and SECOND_OPINION not in signals:
         raise HowsureError("--second-model serves the signal second_opinion. Add it to --signals.")
+    if adapter and INTROSPECTION not in signals:
+        raise HowsureError("--adapter serves the signal introspection. Add it to --signals.")
     if sum(len(signal.columns) for signal in signals) < COLUMNS_READ.get(method, 1):
         raise HowsureError(f"The method {method} needs two signals, such as stated,reflected.")
     return signals

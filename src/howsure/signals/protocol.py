@@ -57,6 +57,7 @@ class Need(Enum):
     LOGPROBS = "log-probabilities"
     LOCAL_MODEL = "a local model"
     SECOND_MODEL = "another model"
+    ADAPTER = "a trained adapter"
 
 
 @dataclass(frozen=True)
@@ -65,5 +66,5 @@ class Signal:
     columns: tuple[str, ...]
     gather: Callable[[Attempt, Call], Awaitable[Values]]
     requests: Callable[[Attempt], Sequence[Request]] | None = None
-    """The most that `gather` may ask, or None if the signal comes free with the answer."""
+    """The most that `gather` may ask, or None if the signal takes no generation."""
     needs: Need | None = None

@@ -2,11 +2,15 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
+from howsure.models.adapter import Adapter
 from howsure.models.local import weights
+from howsure.models.local.adapted import Rater, with_adapter
 from howsure.models.local.batches import can_pack
 from howsure.models.local.engine import Engine, Job, Limits
+from howsure.models.local.rater import Reading
 from howsure.models.local.vocabulary import Vocabulary
 from howsure.models.local.writer import Writer
 from howsure.models.protocol import CallFailed, Reply, Request
@@ -17,12 +21,17 @@ class LocalModel:
         self,
         name: str,
         precision: str,
+        adapter: Adapter | None = None,
         *,
         device: str | None = None,
         concurrency: int | None = None,
     ) -> None:
         network, tokenizer = weights.load(name, weights.choose_device(device), precision)
         self.fingerprint: str | None = weights.fingerprint(network, tokenizer)
+        self._rater = None
+        if adapter:
+            adapter.check(name, self.fingerprint)
+            network, self._rater = with_adapter(network, Path(adapter.folder), precision)
         self.concurrency = concurrency or (512 if network.device.type == "cuda" else 64)
         # Other architectures tend to read their layers' weights directly.
         if can_pack(network):
@@ -33,10 +42,16 @@ class LocalModel:
         self._engine = Engine(network, self._vocabulary.watched, Limits.for_network(network))
         self._thread = ThreadPoolExecutor(1, "howsure-model")
         self._promises: dict[Job, asyncio.Future[Reply]] = {}
+        self._unrated: dict[asyncio.Future[Reply], Reading] = {}
         self._driver: asyncio.Task[None] | None = None
 
     async def complete(self, request: Request) -> Reply:
         prompt, opening, given = self._encode(request)
+        if request.for_adapter and self._rater:
+            rating: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+            self._unrated[rating] = Reading.of(request, self._vocabulary)
+            self._wake()
+            return await rating
         prefixes = [opening]
         if request.revisited and not given:
             # All that is read before the first choice, which the samples then make apart.
@@ -51,8 +66,7 @@ class LocalModel:
         )
         self._promises[job] = asyncio.get_running_loop().create_future()
         self._engine.submit(job)
-        if self._driver is None or self._driver.done():
-            self._driver = asyncio.create_task(self._drive())
+        self._wake()
         try:
             return await self._promises[job]
         finally:
@@ -82,22 +96,46 @@ class LocalModel:
             )
         return prompt, opening, given
 
+    def _wake(self) -> None:
+        if self._driver is None or self._driver.done():
+            self._driver = asyncio.create_task(self._drive())
+
     async def _drive(self) -> None:
         """Run passes on the model's thread, so that the event loop stays free."""
-        loop = asyncio.get_running_loop()
-        while self._engine.busy:
-            outcomes: list[tuple[Job, Any]]
-            try:
-                outcomes = await loop.run_in_executor(self._thread, self._engine.advance)
-            except Exception as error:
-                self._engine.reset()
-                self._engine.waiting.clear()
-                outcomes = [(job, error) for job in self._promises]
-            for job, outcome in outcomes:
-                promise = self._promises.get(job)
-                if promise is None or promise.done():
-                    continue
-                if isinstance(outcome, Exception):
-                    promise.set_exception(outcome)
-                else:
-                    promise.set_result(outcome)
+        while self._engine.busy or self._unrated:
+            if self._rater and self._unrated:
+                await self._rate(self._rater)
+            else:
+                await self._advance()
+
+    async def _advance(self) -> None:
+        outcomes: list[tuple[Job, Any]]
+        try:
+            outcomes = await asyncio.wrap_future(self._thread.submit(self._engine.advance))
+        except Exception as error:
+            self._engine.reset()
+            self._engine.waiting.clear()
+            outcomes = [(job, error) for job in self._promises]
+        for job, outcome in outcomes:
+            _settle(self._promises.get(job), outcome)
+
+    async def _rate(self, rater: Rater) -> None:
+        waiting, self._unrated = self._unrated, {}
+        outcomes: list[Any]
+        try:
+            outcomes = await asyncio.wrap_future(
+                self._thread.submit(rater.rate, [*waiting.values()])
+            )
+        except Exception as error:
+            outcomes = [error] * len(waiting)
+        for promise, outcome in zip(waiting, outcomes, strict=True):
+            _settle(promise, outcome)
+
+
+def _settle(promise: asyncio.Future[Reply] | None, outcome: Reply | Exception) -> None:
+    if promise is None or promise.done():
+        return
+    if isinstance(outcome, Exception):
+        promise.set_exception(outcome)
+    else:
+        promise.set_result(outcome)

@@ -10,16 +10,20 @@ import torch
 DEPTHS = (0.625, 0.7, 0.78)
 
 
+def layers_of(network: Any) -> torch.nn.ModuleList:
+    depth = network.config.get_text_config(decoder=True).num_hidden_layers
+    return next(
+        module
+        for module in network.get_decoder().modules()
+        if isinstance(module, torch.nn.ModuleList) and len(module) == depth
+    )
+
+
 class Tap:
     def __init__(self, network: Any) -> None:
-        depth = network.config.get_text_config(decoder=True).num_hidden_layers
-        layers = next(
-            module
-            for module in network.get_decoder().modules()
-            if isinstance(module, torch.nn.ModuleList) and len(module) == depth
-        )
+        layers = layers_of(network)
         for share in DEPTHS:
-            layers[max(0, round(share * depth) - 1)].register_forward_hook(self._keep)
+            layers[max(0, round(share * len(layers)) - 1)].register_forward_hook(self._keep)
         self._tokens: torch.Tensor | slice | None = None
         self._kept: list[torch.Tensor] = []
 

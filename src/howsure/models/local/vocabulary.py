@@ -1,7 +1,7 @@
 """Between text and one model's tokens."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from jinja2 import TemplateError
@@ -45,6 +45,23 @@ class Vocabulary:
     def spell(self, text: str, after: str) -> list[int]:
         """The tokens of a user's text."""
         return self._continuation(self._defused(text), after)
+
+    def plain(self, text: str) -> list[int]:
+        """The tokens of a user's text at the start of a document."""
+        start = self._tokenizer.bos_token_id
+        has_start = self._tokenizer.encode("")[:1] == [start]
+        return [start] * has_start + self._encode(self._defused(text))
+
+    def reply(self, text: str) -> list[int]:
+        """The tokens of a reply to train on, with the one by which the template ends a turn."""
+        return [*self.spell(text, "\n"), self._end_of_turn]
+
+    @cached_property
+    def _end_of_turn(self) -> int:
+        chat = Message("user", "Hello"), Message("assistant", "Goodbye")
+        after = self._encode(self._render(chat).rpartition("Goodbye")[2])
+        ends = (token for token in after if token in self.end_tokens)
+        return next(ends, self._tokenizer.eos_token_id)
 
     def decode(self, tokens: list[int]) -> str:
         """Without any character that the last token leaves unfinished."""

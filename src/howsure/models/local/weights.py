@@ -2,6 +2,8 @@
 
 import hashlib
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -35,7 +37,7 @@ def choose_dtype(device: torch.device, precision: str) -> torch.dtype:
 def load(name: str, device: torch.device, precision: str) -> tuple[Any, Any]:
     """The network and its tokenizer. No code from the model's repository is run."""
     logging.disable_progress_bar()
-    try:
+    with explaining(name, device):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not tokenizer.chat_template:
             raise HowsureError(
@@ -45,6 +47,12 @@ def load(name: str, device: torch.device, precision: str) -> tuple[Any, Any]:
             name, dtype=choose_dtype(device, precision), trust_remote_code=False
         )
         return network.to(device).eval(), tokenizer
+
+
+@contextmanager
+def explaining(name: str, device: torch.device) -> Iterator[None]:
+    try:
+        yield
     except HowsureError:
         raise
     except torch.OutOfMemoryError:
@@ -88,7 +96,8 @@ def speed_up(network: Any) -> None:
         return
     if network.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
         return
-    for parent in network.modules():
+    for path, parent in network.named_modules():
         for name, child in parent.named_children():
-            if type(child) is torch.nn.Linear:
+            # PEFT switches its own layers on and off through their parameters.
+            if type(child) is torch.nn.Linear and "lora_" not in path:
                 setattr(parent, name, OneDnnLinear(child))

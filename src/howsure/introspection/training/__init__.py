@@ -1,0 +1,1 @@
+"""Fine-tuning, on TRL, PEFT and Accelerate. Importing anything here loads torch."""

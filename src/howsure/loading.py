@@ -1,0 +1,24 @@
+"""Opening whatever a directory holds that can answer questions."""
+
+from pathlib import Path
+from typing import Any
+
+from howsure.analysis.directory import CALIBRATOR
+from howsure.introspection.answering import IntrospectiveModel
+from howsure.introspection.labels import LABELS
+from howsure.runs.answering import CalibratedModel
+from howsure.runs.options import Connection
+from howsure.runs.trained import adapter_folders, find_adapter
+
+
+def load(directory: str | Path, **connection: Any) -> CalibratedModel | IntrospectiveModel:
+    """The model of a finished run, or of a trained adapter, ready for new questions.
+
+    The options are `base_url` (if the server has moved), `concurrency`, `timeout`, `device` and
+    `progress`.
+    """
+    directory, options = Path(directory).expanduser(), Connection.checked(**connection)
+    is_introspective = adapter_folders(directory) or (directory / LABELS).exists()
+    if is_introspective and not (directory / CALIBRATOR).exists():
+        return IntrospectiveModel(find_adapter(directory), options)
+    return CalibratedModel(directory, options)

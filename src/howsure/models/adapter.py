@@ -1,0 +1,40 @@
+"""Weights that were trained on top of a local model."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from howsure.errors import HowsureError
+
+HEAD = "head.safetensors"
+"""Only an adapter that rates answers has one. Any other writes the whole reply."""
+
+
+class Adapter(BaseModel, frozen=True):
+    folder: str
+    digest: str
+    base_name: str
+    base_fingerprint: str
+
+    def check(self, name: str, fingerprint: str | None) -> None:
+        """Refuse another base model, and weights that changed since this record was made."""
+        if fingerprint != self.base_fingerprint:
+            was = "as it was then" if name == self.base_name else f"not on {name}"
+            raise HowsureError(
+                f"The adapter in {self.folder} was trained on {self.base_name}, {was}: the "
+                "weights or the chat template differ. Use that model, or train for this one."
+            )
+        if digest_of(Path(self.folder)) != self.digest:
+            raise HowsureError(
+                f"The adapter in {self.folder} is gone, damaged or trained anew. Restore it, or "
+                "repeat the command that made this result."
+            )
+
+
+def digest_of(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("*.safetensors")):
+        with path.open("rb") as weights:
+            digest.update(hashlib.file_digest(weights, "sha256").digest())
+    return digest.hexdigest()[:16]
