@@ -1,7 +1,8 @@
 """`howsure reproduce`"""
 
+import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,16 +10,14 @@ import typer
 from typer.core import TyperCommand
 
 from howsure.cli import options
-from howsure.cli.output import JsonFlag, printable, show, show_json, warn
-from howsure.cli.summary import show_prose
-from howsure.report.formats import count
+from howsure.cli.output import JsonFlag, printable, resumable, show, show_json
+from howsure.cli.summary import show_plan, show_prose
 
 if TYPE_CHECKING:
     import rich.table
 
     from howsure.experiments.reproduction import Reproduction
     from howsure.experiments.tables import Table
-    from howsure.runs.budget import Plan
 
 PIPE_WIDTH = 160
 LABEL_WIDTH = 26
@@ -91,16 +90,12 @@ def reflective(
     seed: Annotated[
         int, typer.Option(metavar="N", help="Seeds the sample, the sampling and the split.")
     ] = 0,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the expected calls and tokens, and stop.")
-    ] = False,
+    dry_run: options.DryRun = False,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     device: options.Device = None,
-    precision: Annotated[
-        str, typer.Option(metavar="P", help="auto, float32 or bfloat16, for a local model.")
-    ] = "auto",
+    precision: options.Precision = "auto",
     as_json: JsonFlag = False,
 ) -> None:
     """Tables 1 and 2 of "Adaptive Platt Scaling", with howsure's default beside them.
@@ -115,25 +110,14 @@ def reflective(
     from howsure.experiments.reflective import Study
 
     study = Study(**settings)
-    plan = study.plan()
-    if dry_run and as_json:
-        show_json(asdict(plan))
-    elif dry_run or models:
-        (show if dry_run else warn)(expected_calls(plan))
     if dry_run:
+        show_plan(study.plan(), as_json)
         return
-    try:
+    if models:
+        with redirect_stdout(sys.stderr):
+            show_plan(study.plan(), as_json=False)
+    with resumable("replies", out):
         show_reproduction(study.run(), as_json)
-    except KeyboardInterrupt:
-        warn(f"Stopped. The replies so far are in {out}; the same command resumes.")
-        raise
-
-
-def expected_calls(plan: "Plan") -> str:
-    return (
-        f"{count(plan.questions, 'question')} to ask, in {count(plan.calls, 'call')}: about "
-        f"{plan.prompt_tokens:,} prompt tokens and {plan.completion_tokens:,} completion tokens."
-    )
 
 
 def show_reproduction(reproduction: "Reproduction", as_json: bool) -> None:

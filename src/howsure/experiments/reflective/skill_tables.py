@@ -7,12 +7,12 @@ import numpy as np
 from howsure.experiments.reflective import paper
 from howsure.experiments.reflective.methods import ABLATIONS, METHODS
 from howsure.experiments.reflective.samples import REFLECTED, STATED
-from howsure.experiments.reflective.skill import Pool, hoeffding_margin
+from howsure.experiments.reflective.skill import Pool, Summary, hoeffding_margin
 from howsure.experiments.tables import Cell, Figure, Row, Table
 from howsure.metrics import accuracy, estimate
 from howsure.report.formats import count, decimal, percent, points, whole
 
-_SUMMARIES = {"Mean": np.mean, "Minimum": np.min, "Maximum": np.max}
+_SUMMARIES: dict[str, Summary] = {"Mean": np.mean, "Minimum": np.min, "Maximum": np.max}
 _COMPARISONS = (("eq9", "eq3"), ("eq9", "eq8"), ("auto_same", "eq9"), ("auto", "eq9"))
 
 
