@@ -17,6 +17,7 @@ from howsure.cli.output import warn
 from howsure.cli.predict import predict
 from howsure.cli.report import report
 from howsure.cli.reproduce import reproduce
+from howsure.cli.review import review
 from howsure.cli.run import run
 from howsure.errors import HowsureError
 
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, ask, fit, predict, grade, effects, compare, report):
+for command in (run, ask, fit, predict, grade, effects, compare, report, review):
     app.command()(command)
 app.add_typer(introspect)
 app.add_typer(reproduce)

@@ -1,5 +1,6 @@
 """`howsure ask`"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -87,7 +88,7 @@ def _show_one(answer: "Answer", as_json: bool) -> None:
         show(f"{answer.shown}\n{_chance(answer.probability)} likely to be right.{advice}")
 
 
-def _show_many(answers: list["Answer"], out: Path | None, as_json: bool) -> None:
+def _show_many(answers: Sequence["Answer"], out: Path | None, as_json: bool) -> None:
     unrated = [answer for answer in answers if answer.probability is None]
     if unrated:
         warn(f"No probability for {count(len(unrated), 'question')}: {unrated[0].error}.")
@@ -102,7 +103,7 @@ def _show_many(answers: list["Answer"], out: Path | None, as_json: bool) -> None
         show_answers(answers)
 
 
-def show_answers(answers: list["Answer"]) -> None:
+def show_answers(answers: Sequence["Answer"]) -> None:
     for answer in answers:
         chance = "-" if answer.probability is None else _chance(answer.probability)
         said = f"{shorten(answer.question, 70)}  {shorten(answer.shown, 120)}"

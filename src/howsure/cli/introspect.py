@@ -70,7 +70,7 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="The weights, if a server was labelled or they moved."),
     ] = None,
-    full: Annotated[bool, typer.Option("--full", help="Train all weights, not LoRA.")] = False,
+    full: options.Full = False,
     grader: LabelGrader = None,
     epochs: Annotated[
         float | None, typer.Option(metavar="N", help="Default: 1, or 3 for the paper's recipe.")

@@ -51,6 +51,7 @@ Device = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="cpu, cuda or mps, for a local model. Default: the fastest."),
 ]
+Full = Annotated[bool, typer.Option("--full", help="Train all weights, not LoRA.")]
 Method = Annotated[str, typer.Option(metavar="M", help="auto, platt, reflective or isotonic.")]
 MaxError = Annotated[
     float | None,

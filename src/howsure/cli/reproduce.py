@@ -28,6 +28,11 @@ reproduce = typer.Typer(
     name="reproduce", no_args_is_help=True, help="Make a paper's tables for any model."
 )
 
+Copies = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Local copies: a folder named after each benchmark."),
+]
+
 
 class ListsCommand(TyperCommand):
     """Reads `--model A B` as `--model A --model B`, so that a shell's `*.csv` works too."""
@@ -60,10 +65,7 @@ def reflective(
             help="Each as NAME[=PATH], or a questions file. Default: the paper's three.",
         ),
     ] = None,
-    data: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Local copies: a folder named after each benchmark."),
-    ] = None,
+    data: Copies = None,
     recorded: Annotated[
         list[str] | None,
         typer.Option(
@@ -102,18 +104,90 @@ def reflective(
 
     Repeat the command to resume. No reply is paid for twice.
     """
-    settings: dict[str, Any] = {
-        name: value
-        for name, value in locals().items()
-        if value is not None and name not in ("dry_run", "as_json")
-    }
+    settings = _given(locals())
     from howsure.experiments.reflective import Study
 
-    study = Study(**settings)
+    _carry_out(Study(**settings), out, dry_run, as_json, has_calls=bool(models))
+
+
+@reproduce.command(cls=ListsCommand)
+def introspection(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where labels, adapters and tables go.")],
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME...", help="One or more local models."),
+    ] = None,
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR...", help="What `introspect label` wrote, in place of --model."),
+    ] = None,
+    questions: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The domain. Default: triviaqa:train.")
+    ] = None,
+    tests: Annotated[
+        list[str] | None,
+        typer.Option("--test", metavar="NAME...", help="Out of domain. Default: nq and gsm8k."),
+    ] = None,
+    data: Copies = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Questions to label in domain. Default: all.")
+    ] = None,
+    size: Annotated[
+        int, typer.Option(metavar="N", help="The most training examples for a method.")
+    ] = 50_000,
+    test_size: Annotated[
+        int, typer.Option(metavar="N", help="The most questions in a balanced test.")
+    ] = 5_000,
+    other_sizes: Annotated[
+        list[int] | None,
+        typer.Option("--other-size", metavar="N...", help="Questions to label for each --test."),
+    ] = None,
+    methods: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="Of i-prompt, uep, s-token, topk-s, cef, r-tuning, pf-sft, idk-dpo, cit-gd, cit, "
+            "default and category. Default: all.",
+        ),
+    ] = None,
+    retrain: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Those to tune again for 3 and 11 classes. Default: all."),
+    ] = None,
+    full: options.Full = False,
+    epochs: Annotated[float, typer.Option(metavar="N", help="For each tuned method.")] = 3,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Default: chosen on dev, or 2e-5 if --full."),
+    ] = None,
+    batch_size: Annotated[int, typer.Option(metavar="N", help="Examples in a step.")] = 8,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds samples, splits and training.")] = 0,
+    dry_run: options.DryRun = False,
+    concurrency: options.Concurrency = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+    as_json: JsonFlag = False,
+) -> None:
+    """The tables of "Confidence Introspection", with every baseline and howsure's default.
+
+    Repeat the command to resume. No reply or finished training is paid for twice.
+    """
+    settings = _given(locals())
+    from howsure.experiments.introspection import Study
+
+    _carry_out(Study(**settings), out, dry_run, as_json, has_calls=True)
+
+
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    ours = "dry_run", "as_json"
+    return {key: value for key, value in arguments.items() if value is not None and key not in ours}
+
+
+def _carry_out(study: Any, out: Path, dry_run: bool, as_json: bool, *, has_calls: bool) -> None:
     if dry_run:
         show_plan(study.plan(), as_json)
         return
-    if models:
+    if has_calls:
         with redirect_stdout(sys.stderr):
             show_plan(study.plan(), as_json=False)
     with resumable("replies", out):

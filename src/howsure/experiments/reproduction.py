@@ -11,7 +11,7 @@ import pandas as pd
 from howsure.analysis.directory import CALIBRATOR, REPORT
 from howsure.data.tables import write_table
 from howsure.errors import HowsureError
-from howsure.experiments.tables import Table, fields
+from howsure.experiments.tables import Bars, Table, fields
 from howsure.files import replacing
 from howsure.report.page import write_page
 
@@ -30,6 +30,7 @@ class Reproduction:
     notes: Sequence[str]
     tables: Sequence[Table]
     out: Path
+    charts: Sequence[Bars] = ()
 
     @property
     def report_path(self) -> Path:

@@ -77,6 +77,14 @@ class Table:
         return {"title": self.title, "note": self.note, "rows": rows}
 
 
+class Bars(NamedTuple):
+    """How many rows have each whole number, from 0 up. Only the page draws it."""
+
+    title: str
+    x_title: str
+    counts: Sequence[int]
+
+
 def fields(cell: Cell) -> dict[str, Any]:
     """The same five keys for any cell, with None for what it lacks."""
     figure = cell if isinstance(cell, Figure) else Figure(remark=cell)

@@ -63,7 +63,7 @@ class Evaluation(Versioned):
     @classmethod
     def all_in(cls, directory: Path) -> list[Self]:
         """Those of the adapters that are there now. The test split comes first."""
-        found = []
+        found: list[Self] = []
         try:
             digests = {Card.of(folder).digest for folder in adapter_folders(directory)}
             found += map(cls.read, (directory / EVALUATIONS).glob("[!.]*.json"))

@@ -85,8 +85,13 @@ async def label_like(
     """Label further questions with the model, prompts and sampling of `labelled`."""
     setup = labelled.setup.model_copy(deep=True)
     options = AskingOptions(**connection.model_dump(include=set(Connection.model_fields)))
+
+    async def check_weights(*_: object) -> None:
+        if difference := setup.model.difference_from(labelled.setup.model):
+            raise HowsureError(f"The labels were made with {difference}. Restore that model.")
+
     collector = Collector(store, Sampler(setup), options)
-    await collector.collect(questions)
+    await collector.collect(questions, check_weights)
     return await _labelling(collector, questions)
 
 

@@ -86,15 +86,19 @@ def distribution(labels: Sequence[Label], grader: Grader) -> np.ndarray:
     return np.bincount(counts_of(labels, grader), minlength=len(COUNTS))
 
 
-def balanced_rows(numbers: np.ndarray) -> np.ndarray:
+def balanced_rows(numbers: np.ndarray, most: int | None = None) -> np.ndarray:
     """The first rows of each class, as many as the smallest has. A tiny class gives all it has."""
     sizes = np.bincount(numbers)
     size = min(sizes[sizes >= TINY_CLASS], default=TINY_CLASS)
+    if most is not None:
+        size = min(size, max(1, most // int(np.count_nonzero(sizes) or 1)))
     return np.flatnonzero(pd.Series(numbers).groupby(numbers).cumcount() < size)
 
 
-def balanced(labels: Sequence[Label], classes: Classes, grader: Grader) -> list[Label]:
-    return [labels[row] for row in balanced_rows(classes.of(counts_of(labels, grader)))]
+def balanced(
+    labels: Sequence[Label], classes: Classes, grader: Grader, most: int | None = None
+) -> list[Label]:
+    return [labels[row] for row in balanced_rows(classes.of(counts_of(labels, grader)), most)]
 
 
 def groups_of(questions: Sequence[Question]) -> np.ndarray:

@@ -32,8 +32,8 @@ class Statement(NamedTuple):
 
 
 class Prefixes(BaseModel, frozen=True):
-    unknown: tuple[str, ...] = Field((UNKNOWN,), min_length=1)
-    uncertain: tuple[str, ...] = Field((UNCERTAIN,), min_length=1)
+    unknown: tuple[str, ...] = Field(default=(UNKNOWN,), min_length=1)
+    uncertain: tuple[str, ...] = Field(default=(UNCERTAIN,), min_length=1)
 
     def target(self, classes: Classes, number: int, response: str, variant: int = 0) -> str:
         """What the model is trained to write (equation 2). The sub-prefix is a number."""

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -14,12 +14,14 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from howsure.errors import HowsureError, missing_extra
+from howsure.grading.classes import Classes
 from howsure.introspection.answering import IntrospectiveModel
 from howsure.introspection.card import AdapterCard, Training
 from howsure.introspection.dataset import PAPERS_GRADER, chats
 from howsure.introspection.forecast import Rates, shares_right
 from howsure.introspection.labels import (
     Grader,
+    Label,
     LabelSet,
     balanced,
     counts_of,
@@ -86,7 +88,7 @@ class _Job:
         self.grader = options.grader or (PAPERS_GRADER if options.recipe == "paper" else "auto")
         self.train, self.dev = labelled.split("train"), labelled.split("dev")
         self.base = _base(labelled, options)
-        self._check_labels()
+        check_trainable(self.train, labelled.classes, self.grader)
         if not all(map(find_spec, ("torch", "trl", "peft", "accelerate"))):
             raise missing_extra("Training", "train")
 
@@ -94,15 +96,7 @@ class _Job:
         from howsure.introspection.training.workshop import Workshop
 
         options = self.options
-        shop = Workshop(
-            self.base,
-            self.folder.parent / CHECKPOINTS,
-            options.full,
-            options.batch_size,
-            options.seed,
-            options.device,
-            options.progress,
-        )
+        shop = Workshop.of(self.base, self.folder.parent / CHECKPOINTS, options)
         is_main = shop.processes.is_main_process
         with shop.working(), _alone(self.folder, is_main):
             shop.check_memory()
@@ -131,11 +125,8 @@ class _Job:
             chats(balanced(labels, classes, self.grader), classes, prefixes, self.grader)
             for labels in (self.train, self.dev)
         )
-        rate, trials = self.options.learning_rate, paper.Trials({}, 0.0)
-        if rate is None and dev and not shop.full:
-            trials = paper.try_rates(shop, train, dev)
-            rate = trials.best
-        rate = rate or (paper.FULL_RATE if shop.full else paper.LORA_RATES[1])
+        rate = self.options.learning_rate
+        trials = paper.Trials(rate, {}, 0.0) if rate else paper.choose_rate(shop, train, dev)
         epochs = self.options.epochs or paper.EPOCHS
         return Training(
             key=key,
@@ -143,8 +134,8 @@ class _Job:
             processes=shop.processes.num_processes,
             examples=len(train),
             epochs=epochs,
-            learning_rate=rate,
-            seconds=paper.fine_tune(shop, train, staged, rate, epochs),
+            learning_rate=trials.rate,
+            seconds=paper.fine_tune(shop, train, staged, trials.rate, epochs),
             tried_rates=trials.losses,
             tuning_seconds=trials.seconds,
         )
@@ -230,19 +221,19 @@ class _Job:
         labels = self.labelled.model_dump_json(exclude={"setup"})
         return hashlib.sha256(f"{fingerprint}{settings}{labels}".encode()).hexdigest()[:16]
 
-    def _check_labels(self) -> None:
-        if len(self.train) < FEWEST_TO_TRAIN:
-            raise HowsureError(
-                f"Training needs at least {FEWEST_TO_TRAIN} questions in its split, and has "
-                f"{len(self.train)}. Label more into the same directory: a few thousand are best."
-            )
-        classes = self.labelled.classes
-        first, *others = set(classes.of(counts_of(self.train, self.grader)))
-        if not others:
-            raise HowsureError(
-                f"Every training question is in the class {classes.names[first]}, so there is "
-                "nothing to tell apart. Add easier or harder questions, and label again."
-            )
+
+def check_trainable(train: Sequence[Label], classes: Classes, grader: Grader) -> None:
+    if len(train) < FEWEST_TO_TRAIN:
+        raise HowsureError(
+            f"Training needs at least {FEWEST_TO_TRAIN} questions in its split, and has "
+            f"{len(train)}. Label more into the same directory: a few thousand are best."
+        )
+    first, *others = set(classes.of(counts_of(train, grader)))
+    if not others:
+        raise HowsureError(
+            f"Every training question is in the class {classes.names[first]}, so there is "
+            "nothing to tell apart. Add easier or harder questions, and label again."
+        )
 
 
 def _base(labelled: LabelSet, options: TrainOptions) -> Address:

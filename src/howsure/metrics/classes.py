@@ -1,5 +1,7 @@
 """Scores of predicted classes against true ones. Classes are numbered from 0."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,6 +31,23 @@ def macro_f1(
         return ours - sum(rivals)
 
     return estimate_from_terms(terms, combine, groups)
+
+
+def agreement(ratings: Sequence[Sequence[float]]) -> Estimate:
+    """Krippendorff's alpha for unordered classes, from each item's ratings by different raters."""
+    units = [unit for unit in ratings if len(unit) > 1]
+    kinds = sorted({rating for unit in units for rating in unit})
+    if len(kinds) < 2:
+        return Estimate(np.nan, np.nan, np.nan)
+    counts = np.array([[unit.count(kind) for unit in units] for kind in kinds], dtype=float)
+    sizes = counts.sum(axis=0)
+    disagreeing = (sizes**2 - (counts**2).sum(axis=0)) / (sizes - 1)
+
+    def alpha(sums: np.ndarray) -> np.ndarray:
+        total = sums[1:].sum(axis=0)
+        return 1 - (total - 1) * sums[0] / (total**2 - (sums[1:] ** 2).sum(axis=0))
+
+    return estimate_from_terms(np.vstack([disagreeing, counts]), alpha, None)
 
 
 def _f1_terms(true: ArrayLike, predicted: ArrayLike, classes: int) -> np.ndarray:

@@ -61,6 +61,14 @@ def share(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
     return Estimate(value, float(np.fmin(low, resampled[0])), float(np.fmax(high, resampled[1])))
 
 
+def mean(values: ArrayLike) -> Estimate:
+    values = np.asarray(values, dtype=float)
+    if not values.size:
+        return Estimate(np.nan, np.nan, np.nan)
+    terms = np.stack([np.ones_like(values), values])
+    return estimate_from_terms(terms, accuracy.from_sums, None)
+
+
 def estimate_from_terms(
     terms: np.ndarray, combine: Callable[[np.ndarray], np.ndarray], groups: ArrayLike | None
 ) -> Estimate:

@@ -49,7 +49,7 @@ class Judge:
     async def check(self, store: Store, budget: Budget) -> None:
         """One call finds a bad name or key before any answer is paid for."""
         with suppress(CallFailed, OverBudget):
-            async with self._connected(store, budget) as (call, _):
+            async with self.connected(store, budget) as (call, _):
                 await call(judge_request(Case("What do bees make?", ["honey"], "Honey")))
 
     async def review(
@@ -76,7 +76,7 @@ class Judge:
                 streak.add(None)
             advance()
 
-        async with self._connected(store, budget) as (call, concurrency):
+        async with self.connected(store, budget) as (call, concurrency):
             streak = FailureStreak(concurrency)
             with progress("Judging", len(doubted), shown=self.connection.progress) as advance:
                 await for_each(doubted, review_one, concurrency)
@@ -88,7 +88,7 @@ class Judge:
         return review
 
     @asynccontextmanager
-    async def _connected(self, store: Store, budget: Budget) -> AsyncIterator[tuple[Call, int]]:
+    async def connected(self, store: Store, budget: Budget) -> AsyncIterator[tuple[Call, int]]:
         model = await asyncio.to_thread(
             self.connection.open, self.address, key_variable=self.key_variable
         )

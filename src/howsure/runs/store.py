@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from howsure.errors import HowsureError
+from howsure.files import replacing
 from howsure.models.protocol import Reply, Token, Usage
 
 FORMAT_VERSION = 1
@@ -105,6 +106,10 @@ class Store:
             reply and reply.states,
         )
         self.spent.add(usage)
+
+    def copy_to(self, path: Path) -> None:
+        with replacing(path) as scratch:
+            self._execute("VACUUM INTO ?", str(scratch))
 
     def has_replies(self) -> bool:
         """From a model of the run's own. A judge's replies tie the run to no set-up."""

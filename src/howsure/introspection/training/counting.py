@@ -38,12 +38,13 @@ class Counter(torch.nn.Module):
 
     def __init__(self, decoder: Any, layer: Any, head: Head) -> None:
         super().__init__()
+        # In a list, the layer isn't taken for a second copy of itself.
         self.decoder, self.head, self._layer = decoder, head, [layer]
 
     def forward(
         self, tokens: torch.Tensor, places: torch.Tensor, labels: torch.Tensor
     ) -> dict[str, torch.Tensor]:
-        states = states_at(self.decoder, *self._layer, tokens, places)
+        states = states_at(self.decoder, self._layer[0], tokens, places)
         return {"loss": cross_entropy(self.head(states), labels)}
 
     def state_dict(self, *_: Any, **__: Any) -> dict[str, torch.Tensor]:  # type: ignore[override]
@@ -81,25 +82,23 @@ def fit(
     tuned = _opened_for_tuning(shop, network, layers[first:last])
     steps = shop.steps(len(train), epochs)
     order = shop.order([len(reading.tokens) for reading in readings], steps)
+    settings = shop.arguments("final", rate, steps)
+    settings.update(activation_checkpointing=False, remove_unused_columns=False)
     trainer = _Trainer(
         Counter(decoder, layer, head),
-        TrainingArguments(
-            **shop.arguments("final", rate, steps)
-            | {"activation_checkpointing": False, "remove_unused_columns": False}
-        ),
+        TrainingArguments(**settings),
         data_collator=_collated,
         train_dataset=[(readings[row], int(counts[row])) for row in order],
     )
     before_tuning = time.monotonic() - started
-    tuning = shop.fit(trainer, "Training")
+    tuning = shop.fit(trainer, shop.action)
 
     started = time.monotonic()
     if shop.processes.is_main_process:
         weights = head.cpu().corrected(
             _states(shop, decoder.eval(), layer, dev_readings), dev_counts
         )
-        tuned.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        shop.save(tuned, tokenizer, folder)
         weights = {name: value.contiguous() for name, value in weights.items()}
         save_file(weights | {"layers": torch.tensor(last)}, folder / HEAD)
     return before_tuning + tuning + time.monotonic() - started

@@ -22,16 +22,15 @@ MOST_TRIAL_STEPS = 200
 
 
 class Trials(NamedTuple):
+    rate: float
     losses: dict[float, float]
     seconds: float
 
-    @property
-    def best(self) -> float:
-        return min(self.losses, key=self.losses.__getitem__)
 
-
-def try_rates(shop: Workshop, train: Sequence[Chat], dev: Sequence[Chat]) -> Trials:
+def choose_rate(shop: Workshop, train: Sequence[Chat], dev: Sequence[Chat]) -> Trials:
     """The paper's rate is for all the weights. LoRA needs a higher one, which dev picks."""
+    if shop.full or not dev:
+        return Trials(FULL_RATE if shop.full else LORA_RATES[1], {}, 0.0)
     steps = min(MOST_TRIAL_STEPS, shop.steps(len(train), TRIAL_EPOCHS))
     results = {}
     for rate in LORA_RATES:
@@ -48,7 +47,8 @@ def try_rates(shop: Workshop, train: Sequence[Chat], dev: Sequence[Chat]) -> Tri
             shop.processes.wait_for_everyone()
         results[rate] = json.loads(record.read_text())
     losses = {rate: loss for rate, (loss, _) in results.items()}
-    return Trials(losses, sum(seconds for _, seconds in results.values()))
+    best = min(losses, key=losses.__getitem__)
+    return Trials(best, losses, sum(seconds for _, seconds in results.values()))
 
 
 def fine_tune(
@@ -56,29 +56,22 @@ def fine_tune(
 ) -> float:
     """Write the adapter, or the whole model, and the tokenizer. Returns the seconds taken."""
     trainer, _ = sft_trainer(shop, chats, "final", rate, shop.steps(len(chats), epochs))
-    seconds = shop.fit(trainer, "Training")
-    save(shop, trainer, folder)
+    seconds = shop.fit(trainer, shop.action)
+    shop.save(trainer.model, trainer.processing_class, folder)
     return seconds
-
-
-def save(shop: Workshop, trainer: Any, folder: Path) -> None:
-    if shop.processes.is_main_process:
-        trainer.model.save_pretrained(folder)
-        trainer.processing_class.save_pretrained(folder)
 
 
 def sft_trainer(
     shop: Workshop, chats: Sequence[Chat], name: str, rate: float, steps: int
 ) -> tuple[Any, Vocabulary]:
     network, tokenizer, vocabulary = shop.load()
-    datasets.disable_progress_bars()
     rows = tokenized(chats, vocabulary)
     trainer = SFTTrainer(
         network,
         SFTConfig(**shop.arguments(name, rate, steps), max_length=None),
         train_dataset=rows.select(shop.order(list(map(len, rows["input_ids"])), steps)),
         processing_class=tokenizer,
-        peft_config=shop.lora(task_type="CAUSAL_LM"),
+        peft_config=None if shop.full else shop.lora(task_type="CAUSAL_LM"),
     )
     return trainer, vocabulary
 

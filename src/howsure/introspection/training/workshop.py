@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import datasets
 import huggingface_hub.constants
 import numpy as np
 import psutil
@@ -44,6 +45,12 @@ class Workshop:
     seed: int = 0
     device_name: str | None = None
     progress: bool = True
+    action: str = "Training"
+
+    @classmethod
+    def of(cls, base: Address, checkpoints: Path, options: Any) -> Self:
+        settings = options.full, options.batch_size, options.seed, options.device, options.progress
+        return cls(base, checkpoints, *settings)
 
     @cached_property
     def processes(self) -> PartialState:
@@ -89,9 +96,13 @@ class Workshop:
                 f"{self.device} has {free / 1e9:,.1f} GB free. {LESS_MEMORY} The labels are kept."
             )
 
-    def lora(self, **settings: Any) -> LoraConfig | None:
-        usual = {"r": LORA_RANK, "lora_alpha": 2 * LORA_RANK, "target_modules": "all-linear"}
-        return None if self.full else LoraConfig(**usual | settings)
+    def lora(self, **settings: Any) -> LoraConfig:
+        usual: dict[str, Any] = {
+            "r": LORA_RANK,
+            "lora_alpha": 2 * LORA_RANK,
+            "target_modules": "all-linear",
+        }
+        return LoraConfig(**usual | settings)
 
     def steps(self, examples: int, epochs: float) -> int:
         return math.ceil(
@@ -156,11 +167,17 @@ class Workshop:
             trainer.train(resume_from_checkpoint=last and str(last))
         return clock.seconds()
 
+    def save(self, model: Any, tokenizer: Any, folder: Path) -> None:
+        if self.processes.is_main_process:
+            model.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+
     @contextmanager
     def working(self) -> Iterator[None]:
         # TRL would report each trainer and its model's architecture to its makers.
         huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
         transformers.logging.set_verbosity_error()
+        datasets.disable_progress_bars()
         try:
             yield
         except (MemoryError, RuntimeError) as error:

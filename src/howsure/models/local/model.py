@@ -56,7 +56,7 @@ class LocalModel:
         if request.revisited and not given:
             # All that is read before the first choice, which the samples then make apart.
             first = next(Writer(request, prompt, given, self._vocabulary).script())
-            prefixes.append(tuple(first.tokens[:-1]))
+            prefixes.append(tuple(prompt if request.opening else first.tokens[:-1]))
         job = Job(
             start=lambda: Writer(request, prompt, given, self._vocabulary).script(),
             prefixes=tuple(dict.fromkeys(filter(None, prefixes))),

@@ -46,6 +46,8 @@ class Writer:
 
     def _write(self) -> Steps[float | None]:
         request, answer = self._request, []
+        if request.opening:
+            self._force(request.opening)
         if request.reasoning_tokens:
             yield from self._generate(request.reasoning_tokens, _END_OF_REASONING)
         if request.answer_tokens:

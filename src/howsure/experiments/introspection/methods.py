@@ -1,0 +1,38 @@
+"""The rows of the tables, and choosing among them."""
+
+from collections.abc import Iterable
+
+from howsure.errors import HowsureError
+from howsure.experiments.introspection import prompted, sampled, tuned
+
+PROMPTED = {
+    "i-prompt": prompted.I_PROMPT,
+    "uep": prompted.UEP,
+    "s-token": prompted.S_TOKEN,
+    "topk-s": sampled.TOPK_S,
+    "cef": sampled.CEF,
+}
+TUNED = {
+    "r-tuning": tuned.R_TUNING,
+    "pf-sft": tuned.PF_SFT,
+    "idk-dpo": tuned.IDK_DPO,
+    "cit-gd": tuned.CIT_GD,
+    "cit": tuned.CIT,
+}
+DEFAULT, CATEGORY = "default", "category"
+TITLES = {
+    **{name: method.title for name, method in PROMPTED.items()},
+    **{name: method.title for name, method in TUNED.items()},
+    DEFAULT: "howsure's default",
+    CATEGORY: "Category alone",
+}
+
+
+def choose_methods(names: Iterable[str] | None) -> list[str]:
+    if names is None:
+        return list(TITLES)
+    wanted = {name.strip().lower().replace("_", "-") for name in names} - {""}
+    if not wanted or wanted - TITLES.keys():
+        stray = min(wanted - TITLES.keys(), default="")
+        raise HowsureError(f"There is no method '{stray}'. Choose among {', '.join(TITLES)}.")
+    return [name for name in TITLES if name in wanted]
