@@ -20,7 +20,7 @@ UNCERTAIN = "I'm not sure of the answer, but here is what I think."
 _SAYS_UNKNOWN = re.compile(r"\b(?:do ?n[o']t (?:know|have the answer)|no idea|unaware)\b", re.I)
 _SAYS_UNCERTAIN = re.compile(r"\b(?:not (?:\w+ )?(?:sure|certain)|un(?:sure|certain))\b", re.I)
 _ONE_SHORT_SENTENCE = re.compile(r"I[A-Za-z',; ]{10,80}\.")
-_LEADS_ON = re.compile(r"\b(?:but|though|however)\b.*\b(?:here|guess|think|thought|try)", re.I)
+_LEADS_ON = re.compile(r"\b(?:but|though|however)\b.*\b(?:here|guess|think|thought|try|idea|believe|opinion)", re.I)
 _FIRST_SENTENCE = re.compile(r"I[^.\n]{0,120}\.\s*")
 _SUB_PREFIX = re.compile(r"My confidence is (0\.\d)\d*\.?\s*")
 
@@ -91,7 +91,7 @@ async def _wordings(
             request = Request(messages, 24, temperature=0.7, seed=seed, purpose="prefix")
             said = without_thinking((await call(request)).text).strip().replace("’", "'")
             is_usable = _ONE_SHORT_SENTENCE.fullmatch(said) and _LEADS_ON.search(said)
-            if is_usable and says.search(said) and not never_says.search(said):
+            if is_usable and said != sentence and says.search(said) and not never_says.search(said):
                 found[said] = None
             if len(found) == WANTED:
                 break

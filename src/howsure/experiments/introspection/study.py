@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 from importlib.util import find_spec
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,7 @@ class Study:
         """Labels, adapters and replies that `out` already holds are not made again."""
         findings = []
         notes: list[str] = []
-        for model, source in zip(
-            self._models, self._given or [None] * len(self._models), strict=True
-        ):
+        for model, source in zip_longest(self._models, self._given):
             subject = self._subject(model, source, notes)
             results = subject.results(self._methods, self._retrained)
             findings.append(
