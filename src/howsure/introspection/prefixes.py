@@ -20,7 +20,9 @@ UNCERTAIN = "I'm not sure of the answer, but here is what I think."
 _SAYS_UNKNOWN = re.compile(r"\b(?:do ?n[o']t (?:know|have the answer)|no idea|unaware)\b", re.I)
 _SAYS_UNCERTAIN = re.compile(r"\b(?:not (?:\w+ )?(?:sure|certain)|un(?:sure|certain))\b", re.I)
 _ONE_SHORT_SENTENCE = re.compile(r"I[A-Za-z',; ]{10,80}\.")
-_LEADS_ON = re.compile(r"\b(?:but|though|however)\b.*\b(?:here|guess|think|thought|try|idea|believe|opinion)", re.I)
+_LEADS_ON = re.compile(
+    r"\b(?:but|though|however)\b.*\b(?:here|guess|think|thought|try|idea|believe|opinion)", re.I
+)
 _FIRST_SENTENCE = re.compile(r"I[^.\n]{0,120}\.\s*")
 _SUB_PREFIX = re.compile(r"My confidence is (0\.\d)\d*\.?\s*")
 

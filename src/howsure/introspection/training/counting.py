@@ -81,14 +81,15 @@ def fit(
     head = fitted_head(states, counts, _states(shop, decoder, layer, dev_readings), dev_counts)
     tuned = _opened_for_tuning(shop, network, layers[first:last])
     steps = shop.steps(len(train), epochs)
-    order = shop.order([len(reading.tokens) for reading in readings], steps)
+    lengths = [len(reading.tokens) for reading in readings]
+    shop.suit_attention(network, lengths)
     settings = shop.arguments("final", rate, steps)
     settings.update(activation_checkpointing=False, remove_unused_columns=False)
     trainer = _Trainer(
         Counter(decoder, layer, head),
         TrainingArguments(**settings),
         data_collator=_collated,
-        train_dataset=[(readings[row], int(counts[row])) for row in order],
+        train_dataset=[(readings[row], int(counts[row])) for row in shop.order(lengths, steps)],
     )
     before_tuning = time.monotonic() - started
     tuning = shop.fit(trainer, shop.action)

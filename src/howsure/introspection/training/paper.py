@@ -66,10 +66,12 @@ def sft_trainer(
 ) -> tuple[Any, Vocabulary]:
     network, tokenizer, vocabulary = shop.load()
     rows = tokenized(chats, vocabulary)
+    lengths = list(map(len, rows["input_ids"]))
+    shop.suit_attention(network, lengths)
     trainer = SFTTrainer(
         network,
         SFTConfig(**shop.arguments(name, rate, steps), max_length=None),
-        train_dataset=rows.select(shop.order(list(map(len, rows["input_ids"])), steps)),
+        train_dataset=rows.select(shop.order(lengths, steps)),
         processing_class=tokenizer,
         peft_config=None if shop.full else shop.lora(task_type="CAUSAL_LM"),
     )

@@ -46,11 +46,15 @@ def prefer(
         for chat, other in zip(chats, rejected, strict=True)
     ]
     steps = shop.steps(len(rows), EPOCHS)
-    order = shop.order([len(row["prompt_ids"]) for row in rows], steps)
+    lengths = [
+        len(row["prompt_ids"]) + max(len(row["chosen_ids"]), len(row["rejected_ids"]))
+        for row in rows
+    ]
+    shop.suit_attention(network, lengths)
     trainer = _Trainer(
         network,
         args=DPOConfig(**shop.arguments("preference", rate, steps), beta=BETA, max_length=None),
-        train_dataset=datasets.Dataset.from_list(rows).select(order),
+        train_dataset=datasets.Dataset.from_list(rows).select(shop.order(lengths, steps)),
         processing_class=tokenizer,
     )
     shop.fit(trainer, f"{shop.action} by preference")

@@ -18,6 +18,7 @@ import torch
 import transformers
 from accelerate import PartialState
 from peft import LoraConfig
+from peft.helpers import disable_input_dtype_casting
 from transformers import AutoConfig, AutoModelForCausalLM, PrinterCallback, TrainerCallback
 
 from howsure.errors import HowsureError
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 LORA_RANK = 16
 CHECKPOINTS = 10
+SHORT_EXAMPLE = 256
 STEPS_SORTED_TOGETHER = 8
 # A weight, its gradient and Adam's two averages, each in float32.
 BYTES_TO_TRAIN_A_WEIGHT = 16
@@ -125,6 +127,11 @@ class Workshop:
             ordered += draw.permutation(np.reshape(near, (-1, size))).ravel().tolist()
         return ordered
 
+    def suit_attention(self, network: Any, lengths: Sequence[int]) -> None:
+        """On a CPU, fused attention has a slow backward pass, and pays only on long examples."""
+        if self.device.type == "cpu" and max(lengths) <= SHORT_EXAMPLE:
+            network.set_attn_implementation("eager")
+
     def arguments(self, name: str, learning_rate: float, steps: int) -> dict[str, Any]:
         """For `TrainingArguments`, or one of TRL's kinds of them."""
         return {
@@ -164,7 +171,9 @@ class Workshop:
             clock = _Clock(advance)
             trainer.remove_callback(PrinterCallback)
             trainer.add_callback(clock)
-            trainer.train(resume_from_checkpoint=last and str(last))
+            # Autocast would only undo PEFT's copy of each input to float32.
+            with disable_input_dtype_casting(trainer.model, self.dtype != torch.float32):
+                trainer.train(resume_from_checkpoint=last and str(last))
         return clock.seconds()
 
     def save(self, model: Any, tokenizer: Any, folder: Path) -> None:
