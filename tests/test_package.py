@@ -49,6 +49,12 @@ def test_a_wheel_runs_the_main_job_elsewhere_and_without_torch(server, tmp_path)
     assert "torch" not in modules
 
 
+def test_a_strangers_home_is_an_ordinary_folder(run_on, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_on(sums(30), out="~no-such-user/run")
+    assert (tmp_path / "~no-such-user/run/calibrator.json").exists()
+
+
 def test_an_answer_is_printed_where_the_terminal_lacks_its_letters(run_on, server):
     directory = run_on(sums(30)).directory
     server.behave = lambda body: completion("<ANSWER>Brontë</ANSWER><CONFIDENCE>9</CONFIDENCE>")

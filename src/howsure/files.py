@@ -1,11 +1,17 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Users' paths, and writing a file so that a crash or a full disk leaves the old one whole."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from howsure.errors import HowsureError
+
+
+def user_path(path: str | Path) -> Path:
+    """With ~ filled in. Like a shell, and unlike pathlib, it leaves ~stranger as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from howsure.analysis.directory import CALIBRATOR
+from howsure.files import user_path
 from howsure.introspection.answering import IntrospectiveModel
 from howsure.introspection.labels import LABELS
 from howsure.runs.answering import CalibratedModel
@@ -17,7 +18,7 @@ def load(directory: str | Path, **connection: Any) -> CalibratedModel | Introspe
     The options are `base_url` (if the server has moved), `concurrency`, `timeout`, `device` and
     `progress`.
     """
-    directory, options = Path(directory).expanduser(), Connection.checked(**connection)
+    directory, options = user_path(directory), Connection.checked(**connection)
     is_introspective = adapter_folders(directory) or (directory / LABELS).exists()
     if is_introspective and not (directory / CALIBRATOR).exists():
         return IntrospectiveModel(find_adapter(directory), options)

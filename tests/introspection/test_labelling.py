@@ -73,6 +73,11 @@ def test_other_numbers_of_classes_cost_no_call(label_on, planter, tmp_path, clas
     assert said in (tmp_path / "labels/dataset/train.jsonl").read_text()
 
 
+def test_a_benchmark_is_labelled_by_name(label_on, tmp_path):
+    pd.DataFrame(planted(5)).to_json(tmp_path / "NQ-open.dev.jsonl", orient="records", lines=True)
+    assert label_on(f"nq={tmp_path}").to_dict()["classes"]["known"] == 1
+
+
 def test_a_bad_paraphrase_is_retried_then_replaced_and_counted(label_on, planter):
     replies = {"code 0": ["", "Is the zebra code 0 gold?", "Which is the zebra code 0?"]}
     replies["code 1"] = ["Which is the apple code 7?"] * 3

@@ -105,6 +105,14 @@ def test_a_judge_is_on_the_same_server_and_is_checked_first(run_on, server):
     assert len(server.bodies) == 1
 
 
+def test_a_judges_check_does_not_tie_the_directory_to_a_mistyped_model(run_on, server, judge):
+    server.behave = lambda body: error(404, "no such model") if body["model"] == "typo" else None
+    judging = {"judge": "judge", "judge_base_url": judge.url}
+    with pytest.raises(HowsureError, match="no model 'typo'"):
+        run_on(sums(30), model="typo", **judging)
+    assert run_on(sums(30), **judging).rows == 30
+
+
 def test_verdicts_outlive_a_run_in_which_their_rows_fail(run_on, server):
     questions = pd.DataFrame(sums(30)).drop(columns="answer")
     run_on(questions, signals="stated", verdicts=questions[["id"]].assign(correct=TRUTH))

@@ -15,6 +15,7 @@ from howsure.analysis.scores import HEADLINE_METRICS, Scores, scores_to_dict
 from howsure.analysis.stored import EFFECTS_REFERENCE
 from howsure.data.cells import plain
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.metrics import paired_difference
 from howsure.report.formats import count, percent
 from howsure.report.page import write_page
@@ -111,7 +112,7 @@ def compare(*directories: str | Path, out: str | Path | None = None) -> Comparis
         raise HowsureError("A comparison needs two directories or more. The first is the baseline.")
     results = [Result.load(directory) for directory in directories]
     if out is not None:
-        out = Path(out).expanduser()
+        out = user_path(out)
         if out.suffix.lower() not in (".html", ".htm"):
             raise HowsureError(f"The comparison is a web page. End the name {out} with .html.")
         for result in results:

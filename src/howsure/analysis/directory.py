@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from howsure.errors import HowsureError
+from howsure.files import user_path
 
 ANSWERS = "answers.csv"
 UNFITTED_ANSWERS = "unfitted-answers.csv"
@@ -56,6 +57,6 @@ def _is_there(path: Path) -> bool:
 def _is_same_file(one: object, other: Path) -> bool:
     """`one` may be a table in memory. A path that can't be read is reported where it is used."""
     try:
-        return isinstance(one, str | Path) and other.samefile(Path(one).expanduser())
+        return isinstance(one, str | Path) and other.samefile(user_path(one))
     except OSError:
         return False

@@ -17,6 +17,7 @@ from howsure.data.columns import column_key, find_column, require_column
 from howsure.data.tables import TableSource
 from howsure.data.values import as_categories, as_labels, as_numbers, as_text
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.report.formats import count
 
 # Columns of answers.csv that mean the same in a user's table.
@@ -51,7 +52,7 @@ def fit(
     `category` and `group` default to the columns of those names, and "" means none. Rows without
     a label are rated but not fitted. If no fit is possible, `out` is left as it was.
     """
-    out = Path(out).expanduser()
+    out = user_path(out)
     check_free_for_fit(out, table)
     signals = [signals] if isinstance(signals, str) else list(signals)
     source = read_user_table(table, [label, *signals])

@@ -16,6 +16,7 @@ from howsure.data.columns import find_column, require_column
 from howsure.data.tables import TableSource, write_table
 from howsure.data.values import as_labels, as_numbers
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.report.formats import count
 
 ADDED = ["probability", "abstain"]
@@ -49,8 +50,8 @@ def rate_table(
 ) -> Prediction:
     stored = Stored.load(directory)
     if out is not None:
-        check_spares_input(Path(out).expanduser(), table)
-        check_spares_results(Path(out), Path(directory).expanduser())
+        check_spares_input(user_path(out), table)
+        check_spares_results(Path(out), user_path(directory))
     frame = read_user_table(table, list(stored.columns)).frame
     features = _features(frame, stored)
     rating = stored.rate(features)

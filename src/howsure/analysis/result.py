@@ -21,6 +21,7 @@ from howsure.data.columns import require_column
 from howsure.data.tables import read_table
 from howsure.data.values import as_categories, as_labels, as_numbers, as_text
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.report.formats import count, percent
 
 # The analyses that fit many models use at most this many labelled rows.
@@ -40,7 +41,7 @@ class Result:
     def load(cls, directory: str | Path) -> Self:
         """The result that `howsure run` or `howsure fit` left in a directory."""
         stored = Stored.load(directory)
-        path = Path(directory).expanduser() / ANSWERS
+        path = user_path(directory) / ANSWERS
         answers = read_table(path, expect=["id", "correct", "probability"])
         readers = {"id": as_text, "correct": as_labels, "probability": as_numbers}
         for name, column in stored.columns.items():

@@ -22,7 +22,7 @@ from howsure.calibration import Calibrator
 from howsure.data.cells import quoted
 from howsure.data.values import as_text
 from howsure.errors import HowsureError
-from howsure.files import replacing
+from howsure.files import replacing, user_path
 from howsure.versioned import read_versioned
 
 FORMAT_VERSION = 1
@@ -81,7 +81,7 @@ class Stored(BaseModel):
 
     @classmethod
     def load(cls, directory: str | Path) -> Self:
-        path = Path(directory).expanduser() / CALIBRATOR
+        path = user_path(directory) / CALIBRATOR
         try:
             cure = "Repeat the `howsure run` or `howsure fit` that made it."
             return read_versioned(cls, path, FORMAT_VERSION, cure)

@@ -9,7 +9,6 @@ import typer
 
 from howsure.cli import options
 from howsure.cli.output import JsonFlag, show, show_json, warn
-from howsure.cli.summary import Directory
 from howsure.errors import HowsureError
 from howsure.report.formats import count, percent, shorten
 
@@ -18,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def ask(
-    directory: Directory,
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", help="What `run` or `introspect train` wrote.")
+    ],
     question: Annotated[str | None, typer.Argument(help="The question.")] = None,
     category: Annotated[
         str | None, typer.Option(metavar="C", help="Default: the average over categories.")
@@ -33,7 +34,8 @@ def ask(
         str | None, typer.Option(metavar="TEXT", help="Rate this response, and generate none.")
     ] = None,
     file: Annotated[
-        Path | None, typer.Option("--file", metavar="FILE", help="A table of questions to answer.")
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="A table of questions, or a benchmark."),
     ] = None,
     out: Annotated[
         Path | None,

@@ -56,7 +56,7 @@ def label(
     from howsure.introspection import labelling
 
     if dry_run:
-        show_plan(labelling.plan(**settings), as_json)
+        show_plan(labelling.plan(**settings), as_json, at_most=True)
         return
     with resumable("replies", out):
         show_labels(labelling.label(**settings), as_json)

@@ -7,7 +7,9 @@ import typer
 
 from howsure.errors import HowsureError
 
-Questions = Annotated[Path, typer.Argument(help="A table of questions and their answers.")]
+Questions = Annotated[
+    Path, typer.Argument(help="A table of questions and their answers, or a benchmark's name.")
+]
 Model = Annotated[
     str, typer.Option(metavar="NAME", help="A hub name, a folder, or the server's name for it.")
 ]

@@ -185,11 +185,11 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _carry_out(study: Any, out: Path, dry_run: bool, as_json: bool, *, has_calls: bool) -> None:
     if dry_run:
-        show_plan(study.plan(), as_json)
+        show_plan(study.plan(), as_json, at_most=True)
         return
     if has_calls:
         with redirect_stdout(sys.stderr):
-            show_plan(study.plan(), as_json=False)
+            show_plan(study.plan(), as_json=False, at_most=True)
     with resumable("replies", out):
         show_reproduction(study.run(), as_json)
 

@@ -42,11 +42,12 @@ def show_result(result: "Result", as_json: bool) -> None:
     show(f"Report: {result.report_path}")
 
 
-def show_plan(plan: "Plan", as_json: bool) -> None:
+def show_plan(plan: "Plan", as_json: bool, *, at_most: bool = False) -> None:
     if as_json:
         show_json(asdict(plan))
         return
-    show(f"{count(plan.questions, 'question')} to ask, in {count(plan.calls, 'call')}.")
+    calls = f"{'at most ' * at_most}{count(plan.calls, 'call')}"
+    show(f"{count(plan.questions, 'question')} to ask, in {calls}.")
     show(
         f"About {plan.prompt_tokens:,} prompt tokens and {plan.completion_tokens:,} completion "
         f"tokens (at most {plan.max_completion_tokens:,}, plus any thinking)."

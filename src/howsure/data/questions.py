@@ -50,7 +50,7 @@ def read_questions(
     if isinstance(source, list) and source and all(isinstance(q, Question) for q in source):
         return list(source)
     if benchmark := named_benchmark(source):
-        if columns:
+        if columns and any(columns.values()):
             raise HowsureError("A benchmark's columns are known. Leave out --column.")
         return benchmark.questions()
     check_is_no_misspelling(source)

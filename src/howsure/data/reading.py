@@ -6,12 +6,13 @@ from pathlib import Path
 
 from howsure.data.limits import check_bytes
 from howsure.errors import HowsureError
+from howsure.files import user_path
 
 
 @contextmanager
 def reading(source: str | Path) -> Iterator[Path]:
     """Yield the path of a file of allowed size, and name that file in whatever goes wrong."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     try:
         if path.is_dir():
             raise HowsureError("It is a folder. Name a file in it.")

@@ -14,7 +14,7 @@ from howsure.data.formats.records import from_records
 from howsure.data.limits import MAX_CELL_CHARACTERS
 from howsure.data.reading import reading
 from howsure.errors import HowsureError
-from howsure.files import replacing
+from howsure.files import replacing, user_path
 
 TableSource: TypeAlias = str | Path | pd.DataFrame | Sequence[Mapping[str, Any]]
 
@@ -48,7 +48,7 @@ def read_table(source: TableSource, *, expect: Sequence[str] = ()) -> pd.DataFra
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the whole table or nothing. No text in it will run as a spreadsheet's formula."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     writer = _format(path, _WRITERS)
     with replacing(path) as scratch:
         writer.write(frame.rename(columns=lambda name: plain(str(name))), scratch)
@@ -57,7 +57,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 def check_writable(path: str | Path) -> None:
     """Find what would stop `write_table`, before the table has been paid for."""
     _format(Path(path), _WRITERS)
-    if Path(path).expanduser().is_dir():
+    if user_path(path).is_dir():
         raise HowsureError(f"{path} is a folder. Name a file, such as answers.csv.")
 
 

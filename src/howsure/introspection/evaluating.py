@@ -12,6 +12,7 @@ from howsure import metrics
 from howsure.data.questions import read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.introspection.answering import IntrospectiveModel, Said
 from howsure.introspection.evaluation import EVALUATIONS, Comparison, Evaluation
 from howsure.introspection.forecast import Forecast
@@ -45,7 +46,7 @@ def evaluate(
 
     The options are those of `howsure introspect evaluate`. The report is written again.
     """
-    directory, given = Path(directory).expanduser(), EvaluateOptions.checked(**options)
+    directory, given = user_path(directory), EvaluateOptions.checked(**options)
     labelled = LabelSet.of(directory)
     model = IntrospectiveModel(find_adapter(directory, given.recipe), given)
     with Store(directory / STORE) as store, model:

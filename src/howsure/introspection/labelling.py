@@ -14,6 +14,7 @@ from howsure.analysis.directory import CALIBRATOR, REPORT, RUN_STORE, check_spar
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource, write_table
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.grading.classes import HowMany
 from howsure.introspection.dataset import write_dataset
 from howsure.introspection.labels import (
@@ -123,7 +124,7 @@ class _Job:
         self, source: TableSource, model: str | Path, out: str | Path, given: dict[str, Any]
     ) -> None:
         self.options = options = LabelOptions.checked(**given)
-        self.out = Path(out).expanduser()
+        self.out = user_path(out)
         self._check_directory(source)
         # The model's own responses are the point, so any in the file are left aside.
         questions = read_questions(source, columns={"response": "", **options.columns})

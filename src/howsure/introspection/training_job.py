@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from howsure.errors import HowsureError, missing_extra
+from howsure.files import user_path
 from howsure.grading.classes import Classes
 from howsure.introspection.answering import IntrospectiveModel
 from howsure.introspection.card import AdapterCard, Training
@@ -73,7 +74,7 @@ def train(directory: str | Path, **options: Any) -> Trained | None:
     The options are those of `howsure introspect train`. Under `accelerate launch`, every process
     but the first returns None.
     """
-    directory = Path(directory).expanduser()
+    directory = user_path(directory)
     given = TrainOptions.checked(**options)
     return train_on(LabelSet.of(directory), directory / ADAPTERS / given.recipe, given)
 

@@ -14,6 +14,7 @@ from howsure.analysis.directory import check_spares_input, check_spares_results
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource, check_writable, write_table
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.models.address import Address
 from howsure.models.protocol import Reply, Request
 from howsure.runs import loop
@@ -139,7 +140,7 @@ class Answerer(ABC, Generic[T, A]):
                 return []
         questions = read_questions(source, columns=columns, need_answers=False)
         if out is not None:
-            out = Path(out).expanduser()
+            out = user_path(out)
             check_writable(out)
             check_spares_input(out, source)
             check_spares_results(out, self._directory)

@@ -10,6 +10,7 @@ from howsure.data.options import gold_letters, read_options
 from howsure.data.tables import TableSource, check_writable, read_table, write_table
 from howsure.data.values import as_text, as_text_list
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.grading.json_field import json_field
 from howsure.grading.judge import Case
 from howsure.grading.verdict import check_grader
@@ -63,7 +64,7 @@ def grade(
         answers = _fields(answers, field)
     cases = [Case(*row) for row in zip(questions, golds, answers, choices, strict=True)]
     marks = [case.mark(grader) for case in cases]
-    with scratch_store(Path(out).expanduser() if out and reviewer else None) as store:
+    with scratch_store(user_path(out) if out and reviewer else None) as store:
         if reviewer:
             unlimited = Budget(None, None, store.spent)
             marks, notes = loop.wait(reviewer.review(cases, marks, store, unlimited))

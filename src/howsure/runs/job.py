@@ -22,6 +22,7 @@ from howsure.analysis.directory import (
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
+from howsure.files import user_path
 from howsure.grading.judge import Case
 from howsure.models.adapter import Adapter
 from howsure.models.address import Address
@@ -72,7 +73,7 @@ class _Job:
         """Find every mistake that can be found without the model."""
         self.options = options = RunOptions.checked(**given)
         options.check_combinations()
-        self.out = Path(out).expanduser()
+        self.out = user_path(out)
         self.judge = Judge.named(options.judge, options.judge_base_url, options)
         self._check_directory(source)
 
@@ -93,7 +94,7 @@ class _Job:
 
     def _adapter(self) -> tuple[Adapter, list[Question]]:
         """With the questions that didn't train it. On the others it would look too good."""
-        folder = find_adapter(Path(self.options.adapter or "").expanduser(), "default")
+        folder = find_adapter(user_path(self.options.adapter or ""), "default")
         card = Card.of(folder)
         unseen = card.unseen(self.questions)
         if seen := len(self.questions) - len(unseen):

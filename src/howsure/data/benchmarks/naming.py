@@ -17,6 +17,7 @@ from howsure.data.columns import column_key
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import read_table
 from howsure.errors import HowsureError
+from howsure.files import user_path
 
 BENCHMARKS = (BBH, MMLU_PRO, FORTUNEDIAL, TRIVIAQA, NQ_OPEN, GSM8K)
 _BY_KEY = {"nq": NQ_OPEN} | {
@@ -77,7 +78,7 @@ def named_benchmark(source: object) -> NamedBenchmark | None:
         )
     if naming["copy"] == "":
         raise HowsureError(f"Put the path of your copy of {benchmark.title} after the = sign.")
-    copy = Path(naming["copy"]).expanduser() if naming["copy"] else None
+    copy = user_path(naming["copy"]) if naming["copy"] else None
     return NamedBenchmark(benchmark, split, copy)
 
 

@@ -10,6 +10,7 @@ from howsure.data.harness import inspect_ai, lm_eval
 from howsure.data.harness.log import HarnessLog
 from howsure.data.reading import reading
 from howsure.errors import HowsureError
+from howsure.files import user_path
 
 __all__ = ["HarnessLog", "read_harness_log"]
 
@@ -21,8 +22,8 @@ _TIME_STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d.+-]++|_[A-Za-z\d]{22}$")
 
 def read_harness_log(path: str | Path) -> HarnessLog | None:
     """The samples in a log or a folder of logs, or None if `path` is something else."""
-    if Path(path).expanduser().is_dir():
-        return _read_folder(Path(path).expanduser())
+    if user_path(path).is_dir():
+        return _read_folder(user_path(path))
     suffix = Path(path).suffix.lower()
     if suffix not in {".eval", ".json", ".jsonl"}:
         return None

@@ -20,6 +20,7 @@ from howsure.experiments.introspection.school import School
 from howsure.experiments.introspection.tables import Findings, figure_2, tables_of
 from howsure.experiments.naming import check_distinct, folder_name, located
 from howsure.experiments.reproduction import Reproduction, check_directory
+from howsure.files import user_path
 from howsure.grading.classes import CLASSES
 from howsure.introspection import labelling
 from howsure.introspection.dataset import PAPERS_GRADER
@@ -45,7 +46,7 @@ class Study:
     """`howsure reproduce introspection`. Making one finds the mistakes that need no model."""
 
     def __init__(self, *, out: str | Path, **given: Any) -> None:
-        self._out = Path(out).expanduser()
+        self._out = user_path(out)
         self._options = options = StudyOptions.checked(**given)
         self._methods = choose_methods(options.methods)
         self._retrained = choose_methods(options.retrain)
@@ -59,7 +60,7 @@ class Study:
             raise HowsureError("Give one --other-size, or one for each --test.")
         if not all(map(find_spec, ("trl", "peft", "sentence_transformers"))):
             raise missing_extra("This reproduction", "reproduce")
-        self._given = [Path(each).expanduser() for each in options.labels]
+        self._given = [user_path(each) for each in options.labels]
         addresses = [LabelSet.of(each).setup.model.address for each in self._given]
         self._models = addresses or list(map(Address.resolve, options.models))
         if served := [model.name for model in self._models if model.base_url]:

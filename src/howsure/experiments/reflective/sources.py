@@ -1,9 +1,7 @@
 """Where the answers come from: runs of models on benchmarks, or tables recorded earlier."""
 
 import logging
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +9,10 @@ from typing import Any
 from howsure.data.benchmarks import named_benchmark
 from howsure.data.cells import quoted
 from howsure.data.questions import Question, read_questions
-from howsure.errors import HowsureError
+from howsure.experiments.naming import check_distinct, folder_name
 from howsure.experiments.reflective import paper
 from howsure.experiments.reflective.samples import REFLECTED, Sample, from_recording, from_run
+from howsure.files import user_path
 from howsure.report.formats import count, shorten
 from howsure.runs import job
 from howsure.runs.budget import Plan
@@ -41,13 +40,13 @@ class Runs:
         if not benchmarks and data is None:
             benchmarks = [name for name in paper.BENCHMARKS if name != "fortunedial"]
             self.notes.append("FortUneDial is left out, as it needs a local copy (--data).")
-        _check_distinct(map(_folder, models), "model")
+        check_distinct(map(folder_name, models), "model")
         read = [_Questions.named(source, data) for source in benchmarks or paper.BENCHMARKS]
-        _check_distinct((each.folder for each in read), "benchmark")
+        check_distinct((each.folder for each in read), "benchmark")
         self.notes += [each.note for each in read if each.note]
         self._options = {"style": paper.STYLE, "temperature": paper.TEMPERATURE, **options}
         self._pairs = [
-            (model, each, out / RUNS / _folder(model) / each.folder)
+            (model, each, out / RUNS / folder_name(model) / each.folder)
             for model in models
             for each in read
         ]
@@ -76,8 +75,8 @@ class Recordings:
     """A table's name is its model, and its folder's name is its benchmark."""
 
     def __init__(self, paths: Sequence[str | Path], **reading: Any) -> None:
-        files = [Path(path).expanduser().absolute() for path in paths]
-        _check_distinct((f"{_title(file.parent.name)}/{file.stem}" for file in files), "table")
+        files = [user_path(path).absolute() for path in paths]
+        check_distinct((f"{_title(file.parent.name)}/{file.stem}" for file in files), "table")
         self._samples = [from_recording(f, _title(f.parent.name), **reading) for f in files]
         stated, reflected = quoted(reading["stated"]), quoted(reading["reflected"])
         self.notes = [
@@ -109,9 +108,9 @@ class _Questions:
     def named(cls, source: str, data: str | Path | None) -> "_Questions":
         named = named_benchmark(source)
         if named is None:
-            return cls(Path(source).stem, _folder(Path(source).stem), read_questions(source))
+            return cls(Path(source).stem, folder_name(Path(source).stem), read_questions(source))
         if data is not None and named.copy is None:
-            named = replace(named, copy=Path(data).expanduser())
+            named = replace(named, copy=user_path(data))
         benchmark, rows = named.benchmark, named.questions()
         split = "" if named.split == "test" else f" {named.split}"
         parts, note = sorted({row.category or "" for row in rows}), ""
@@ -120,19 +119,9 @@ class _Questions:
                 f"{benchmark.title} has only {len(parts)} of its {len(benchmark.parts)} parts "
                 f"here: {', '.join(parts)}."
             )
-        return cls(benchmark.title + split, _folder(benchmark.name + split), rows, note)
+        return cls(benchmark.title + split, folder_name(benchmark.name + split), rows, note)
 
 
 def _title(folder: str) -> str:
     named = named_benchmark(folder) if folder.replace("-", "_").isidentifier() else None
     return named.benchmark.title if named else folder
-
-
-def _folder(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "--", name).strip(".-") or "unnamed"
-
-
-def _check_distinct(names: Iterable[str], what: str) -> None:
-    name, times = Counter(name.casefold() for name in names).most_common(1)[0]
-    if times > 1:
-        raise HowsureError(f"More than one {what} goes by {quoted(name)}. Name each once.")

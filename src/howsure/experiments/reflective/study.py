@@ -15,6 +15,7 @@ from howsure.experiments.reflective.skill import Pool, Scored
 from howsure.experiments.reflective.sources import Recordings, Runs
 from howsure.experiments.reproduction import CSV, Reproduction, check_directory
 from howsure.experiments.tables import Table
+from howsure.files import user_path
 from howsure.runs.budget import Plan
 from howsure.runs.options import AskingOptions
 
@@ -43,7 +44,7 @@ class Study:
         seed: int = 0,
         **options: Any,
     ) -> None:
-        self._out, self._size, self._seed = Path(out).expanduser(), size, seed
+        self._out, self._size, self._seed = user_path(out), size, seed
         self._methods = choose_methods(methods)
         AskingOptions.checked(seed=seed, **options)
         check_directory(self._out)

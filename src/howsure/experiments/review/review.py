@@ -12,6 +12,7 @@ from howsure.experiments.reproduction import Reproduction
 from howsure.experiments.review.items import Item, Pair, Solution, in_order_for, items_in
 from howsure.experiments.review.ratings import Ratings
 from howsure.experiments.review.tables import tables_of
+from howsure.files import user_path
 from howsure.models.address import Address
 from howsure.models.protocol import CallFailed, Message, Request
 from howsure.parsing import parse_reply
@@ -29,7 +30,7 @@ TASKS = {"helpfulness": Pair, "steps": Solution}
 
 class Review:
     def __init__(self, directory: str | Path, task: str | None = None) -> None:
-        self._directory = directory = Path(directory).expanduser()
+        self._directory = directory = user_path(directory)
         if task is not None and task not in TASKS:
             raise HowsureError(f"There is no task '{task}'. Choose {' or '.join(TASKS)}.")
         if not (directory / RESPONSES).is_file():
