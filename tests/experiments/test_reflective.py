@@ -177,7 +177,7 @@ def test_models_are_asked_as_in_the_paper_after_the_cost_is_shown_and_only_once(
 
     status, output, progress = on_sums("--model", "a", "b", "--json")
     assert status == 0
-    assert progress.startswith("80 questions to ask, in 160 calls")
+    assert progress.startswith("80 questions to ask, in at most 160 calls")
     assert (len(server.bodies), sum(map(is_reflection, server.bodies))) == (160, 80)
     assert {(body["model"], body["temperature"]) for body in server.bodies} == {
         ("a", 0.7),
