@@ -42,14 +42,14 @@ class Versioned(BaseModel):
         return read_versioned(cls, path, cls.model_fields["format_version"].default, cls.CURE)
 
     @classmethod
-    def check_replaceable(cls, path: Path) -> None:
-        """A damaged file may be made again, but not one from a newer release."""
+    def replaceable(cls, path: Path) -> Self | None:
+        """A missing or damaged file, which gives None, may be made again. A newer one may not."""
         try:
-            cls.read(path)
+            return cls.read(path)
         except NewerFormat:
             raise
         except (HowsureError, OSError):
-            pass
+            return None
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch:

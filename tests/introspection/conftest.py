@@ -36,7 +36,7 @@ class Planter:
 
     def __call__(self, body):
         asked = last_turn(body)
-        if asked.startswith("Reword:"):
+        if asked.startswith("Reword: What"):
             return completion(f"Which is {_ASKED.search(asked)[0]}?")
         if not (found := _ASKED.search(asked)):
             ending = random.Random(body.get("seed")).choice(["here is my guess", "I will try"])

@@ -104,7 +104,7 @@ def test_another_model_paraphrases_and_gets_only_its_own_key(label_on, planter, 
         label_on(planted(5), paraphraser="big", paraphraser_base_url=other.url)
     assert [last_turn(body)[:7] for body in other.bodies] == ["Reword:"] * 5
     assert {headers["Authorization"] for headers in other.headers} == {"Bearer second"}
-    assert not any(last_turn(body).startswith("Reword") for body in planter.bodies)
+    assert not any(last_turn(body).startswith("Reword: What") for body in planter.bodies)
 
 
 def test_a_failed_call_is_no_wrong_answer_and_is_retried(label_on, planter):
@@ -119,6 +119,19 @@ def test_a_failed_call_is_no_wrong_answer_and_is_retried(label_on, planter):
     planter.bodies.clear()
     assert label_on(planted(10)).to_dict()["cres"][10] == 2
     assert len(planter.bodies) == 5
+
+
+def test_labelling_other_questions_or_fewer_loses_no_label(label_on):
+    def splits(summary):
+        return [(label.question.text, label.split) for label in summary.labelled.labels]
+
+    first = splits(label_on(planted(20)))
+    assert splits(label_on(planted(20), limit=5)) == first
+    others = [each | {"id": f"q{n}"} for n, each in enumerate(planted(5, start=100))]
+    more = label_on(others)
+    assert set(first) < set(splits(more))
+    assert len({label.question.id for label in more.labelled.labels}) == 25
+    assert any("Kept from earlier commands" in note for note in more.notes)
 
 
 def test_a_budget_stops_it_and_a_plan_costs_nothing(label_on, planter, command, tmp_path):
@@ -144,7 +157,9 @@ def test_the_command_draws_the_distribution_and_names_empty_classes(planter, com
 def test_a_model_that_writes_no_prefix_gets_ours_with_a_note(label_on, planter):
     usual = planter.behave
     planter.behave = lambda body: (
-        completion("<script>Paris</script>") if last_turn(body).startswith("I") else usual(body)
+        completion("<script>Paris</script>")
+        if last_turn(body).startswith("Reword: I")
+        else usual(body)
     )
     summary = label_on(planted(5))
     assert summary.labelled.prefixes.unknown[0].startswith("I don't know")

@@ -166,6 +166,15 @@ def test_clear_messages_and_no_label_lost(labels, label_on, tiny, tmp_path, monk
         with pytest.raises(HowsureError, match=r"ran out of memory.*--batch-size"):
             introspection.train(labels, model=tiny)
 
+    short = write_tiny_model(tmp_path / "short")
+    (short / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 8}))
+    for recipe in ("default", "paper"):
+        with pytest.raises(HowsureError, match="reads 8"):
+            introspection.train(labels, model=short, recipe=recipe)
+    (short / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(HowsureError, match="Can't load the model"):
+        introspection.train(labels, model=short)
+
     label_on(planted(15), out=tmp_path / "few")
     with pytest.raises(HowsureError, match="at least 20 questions"):
         introspection.train(tmp_path / "few", model=tiny)

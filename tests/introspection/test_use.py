@@ -77,8 +77,32 @@ def test_the_signal_joins_a_run_without_the_questions_that_trained_it(trained, t
         )
     assert known.probability > 0.7 > 0.3 > unknown.probability
     introspection.train(trained, model=tiny, seed=1)
-    with pytest.raises(HowsureError, match="trained anew"):
+    again = howsure.load(tmp_path / "run").ask("What is the stone code 904?")
+    assert again.probability == pytest.approx(known.probability, abs=1e-4)
+    shutil.rmtree(trained / "adapters/earlier")
+    with pytest.raises(HowsureError, match="is gone or has changed"):
         howsure.load(tmp_path / "run").ask("What is the stone code 904?")
+
+
+def test_a_group_that_trained_it_is_never_tested(label_on, tiny, tmp_path):
+    def grouped(questions):
+        return [each | {"group": f"group {n % 20}"} for n, each in enumerate(questions)]
+
+    tested = label_on(grouped(planted(60))).labelled.split("test")
+    introspection.train(tmp_path / "labels", model=tiny, epochs=0.1)
+    evaluation = introspection.evaluate(tmp_path / "labels", grouped(planted(60, start=500)))
+    assert evaluation.natural.adapter.rows == len(tested) < 30
+
+
+def test_each_set_of_questions_keeps_its_own_evaluation(trained):
+    for questions, limit in (
+        (None, None),
+        (None, 6),
+        (planted(6, 600), None),
+        (planted(6, 700), None),
+    ):
+        introspection.evaluate(trained, questions, limit=limit)
+    assert (trained / "report.html").read_text().count("The default recipe, on") == 4
 
 
 def test_an_adapter_refuses_another_model(trained, tiny, tmp_path, run_on):

@@ -24,11 +24,15 @@ from howsure.introspection.prefixes import UNCERTAIN, UNKNOWN, Prefixes
         ("What is 32 times 37?", "How many times does 32 go into 37?", CHANGED),
         ("Which of these is not a metal?", "Which of these is a metal?", CHANGED),
         ("What is Austin the capital of?", "What is the capital of Austin?", CHANGED),
+        ("Which is the largest planet?", "Which planet is the smallest?", CHANGED),
+        ("What is two plus six?", "How much is two plus ten?", CHANGED),
+        ("法国的首都是哪里？", "哪个城市是法国的首都？", None),
+        ("法国的首都是哪里？", "法国的首都是巴黎吗？", GIVES_IT_AWAY),
         ("Atychiphobia is the fear of what?", "What is the fear of?", CHANGED),
     ],
 )
 def test_faults_of_a_paraphrase(original, said, fault):
-    assert fault_in(said, original, Question(original, answers=("Jane Austen",))) == fault
+    assert fault_in(said, original, Question(original, answers=("Jane Austen", "巴黎"))) == fault
 
 
 def test_the_classes_are_the_papers():

@@ -13,6 +13,7 @@ from howsure.data.tables import write_table
 from howsure.errors import HowsureError
 from howsure.experiments.tables import Bars, Table, fields
 from howsure.files import replacing
+from howsure.introspection.labels import LABELS
 from howsure.report.page import write_page
 
 MARKDOWN, CSV = "tables.md", "tables.csv"
@@ -73,9 +74,10 @@ def check_directory(out: Path) -> None:
     """Find what would stop `write`, before any call has been paid for."""
     if out.exists() and not out.is_dir():
         raise HowsureError(f"{out} is a file. Name a folder with --out.")
-    if (out / CALIBRATOR).exists():
+    if (out / CALIBRATOR).exists() or (out / LABELS).exists():
         raise HowsureError(
-            f"{out} holds a run or a fit, whose report would be overwritten. Choose another --out."
+            f"{out} holds a run, a fit or labels, whose report would be overwritten. "
+            "Choose another --out."
         )
 
 

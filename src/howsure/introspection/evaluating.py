@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from howsure import metrics
+from howsure.data.benchmarks import named_benchmark
 from howsure.data.questions import read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
@@ -52,10 +53,12 @@ def evaluate(
     with Store(directory / STORE) as store, model:
         labels, notes = _test_labels(labelled, questions, model, store, given)
         outcomes = loop.wait(model.outcomes([label.question for label in labels], store))
-        name = None if questions is None else _name_of(questions)
+        name = _name_of(questions, given.limit)
         grader = given.grader or model.card.grader
         evaluation = _scored(labelled, labels, outcomes, model, grader, name, notes)
-        source = hashlib.sha256(ascii(name).encode()).hexdigest()[:8] if name else "test"
+        # Another set of questions never replaces this one's result, whatever its file is called.
+        asked = ascii([name, sorted(label.question.key for label in labels) if name else None])
+        source = hashlib.sha256(asked.encode()).hexdigest()[:8] if name else "test"
         evaluation.write(directory / EVALUATIONS / f"{evaluation.recipe}-{grader}-{source}.json")
         write_report(directory, labelled)
     return evaluation
@@ -154,5 +157,9 @@ def _more_often(one: np.ndarray, other: np.ndarray, groups: np.ndarray) -> metri
     return metrics.paired_difference(metrics.accuracy, one, one, other, other, groups)
 
 
-def _name_of(source: TableSource) -> str:
+def _name_of(source: TableSource | None, limit: int | None) -> str | None:
+    if source is None:
+        return f"a sample of {limit:,} from the test split" if limit else None
+    if named := named_benchmark(source):
+        return named.benchmark.title
     return Path(source).name if isinstance(source, str | Path) else "other questions"

@@ -50,7 +50,7 @@ class Evaluation(Versioned):
     digest: str
     training: Training
     questions: str | None
-    """The name of the other questions, or None for the test split."""
+    """Their name, or None for the whole test split."""
     grader: Grader
     class_count: HowMany
     balanced: Comparison

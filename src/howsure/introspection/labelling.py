@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -128,8 +128,6 @@ class _Job:
         self._check_directory(source)
         # The model's own responses are the point, so any in the file are left aside.
         questions = read_questions(source, columns={"response": "", **options.columns})
-        splits = splits_of(questions, options.seed)
-        self.splits = {each.id: split for each, split in zip(questions, splits, strict=True)}
         self.questions = shuffled(questions, options.seed)[: options.limit]
         self.sampler = Sampler(_setup(model, options))
         self.prefixes = Prefixes()
@@ -150,23 +148,43 @@ class _Job:
         self.prefixes = await write_prefixes(call)
 
     def _write(self, made: Labelling) -> LabelSummary:
+        labels = self._with_earlier(made.labels)
+        splits = splits_of([each.question for each in labels], self.options.seed)
         labelled = LabelSet(
             setup=self.sampler.setup,
             class_count=self.options.classes,
             prefixes=self.prefixes,
             labels=[
-                each.model_copy(update={"split": self.splits[each.question.id]})
-                for each in made.labels
+                each.model_copy(update={"split": split})
+                for each, split in zip(labels, splits, strict=True)
             ],
         )
         labelled.write(self.out / LABELS)
         write_table(_table(labelled), self.out / TABLE)
         sizes = write_dataset(labelled, self.out / DATASET)
         notes = [*made.notes, *thin_classes(labelled.labels, labelled.classes, "auto")]
+        if kept := len(labels) - len(made.labels):
+            notes.append(f"Kept from earlier commands, and counted here: {count(kept, 'label')}.")
         if self.prefixes.unknown == (UNKNOWN,) or self.prefixes.uncertain == (UNCERTAIN,):
             notes.append("The model gave no usable wording of a prefix, so howsure's stands in.")
         report = write_report(self.out, labelled)
         return LabelSummary(labelled, sizes, made.usage, made.seconds, notes, report)
+
+    def _with_earlier(self, labels: list[Label]) -> list[Label]:
+        """Questions that this command didn't label keep the labels that they have."""
+        earlier = LabelSet.replaceable(self.out / LABELS)
+        keys = {each.question.key for each in labels}
+        kept = [x for x in earlier.labels if x.question.key not in keys] if earlier else []
+        taken = {each.question.id for each in labels}
+        for row, each in enumerate(kept):
+            name = each.question.id
+            while name in taken:
+                name += "'"
+            taken.add(name)
+            kept[row] = each.model_copy(update={"question": replace(each.question, id=name)})
+        by_id = {each.question.id: each for each in [*labels, *kept]}
+        order = shuffled([each.question for each in by_id.values()], self.options.seed)
+        return [by_id[question.id] for question in order]
 
     def _check_directory(self, source: TableSource) -> None:
         is_ours = (self.out / STORE).exists()
@@ -177,7 +195,7 @@ class _Job:
                 raise HowsureError(
                     f"{self.out / name} is not from `introspect label`. Choose another --out."
                 )
-        LabelSet.check_replaceable(self.out / LABELS)
+        LabelSet.replaceable(self.out / LABELS)
 
 
 def _setup(model: str | Path, options: LabelOptions) -> Setup:

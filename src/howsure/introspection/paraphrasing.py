@@ -19,11 +19,16 @@ GIVES_IT_AWAY = "it gave the answer away"
 CHANGED = "it changed the question"
 UNCHANGED = "it repeated the question"
 
-_WORD = re.compile(r"\w+")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+# In scripts that have no spaces, each character stands for a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_NUMBER = re.compile(
+    r"\d+(?:[.,]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty"
+    r"|hundred|thousand|second|third|fourth|fifth)\b"
+)
 _NAME = re.compile(r"(?<=[^.?!:\s] )[\"'‘“(]?([A-Z]\w+)")
 _PREAMBLE = re.compile(r"\A(?:reword(?:ed)?|paraphrase|question):\s*", re.IGNORECASE)
-_ASKS = re.compile(r"\?|\b(?:name|give|tell|find|calculate|compute|identify|state)\b", re.I)
+_ASKS = re.compile(r"[?？؟]|\b(?:name|give|tell|find|calculate|compute|identify|state)\b", re.I)
 # Words on which an answer turns. Both wordings have one of a group, or neither has.
 _PIVOTS = [
     re.compile(words, re.IGNORECASE)
@@ -34,6 +39,10 @@ _PIVOTS = [
         r"[×*]|\b(?:times|multipl\w+|product)\b",
         r"÷|\b(?:divid\w+|quotient|go(?:es)? into)\b",
         r"\bhow many times\b",
+        r"\b(?:largest|biggest|greatest|most|highest|longest|tallest|maximum)\b",
+        r"\b(?:smallest|least|fewest|lowest|shortest|minimum)\b",
+        r"\b(?:first|earliest)\b",
+        r"\b(?:last|latest|final)\b",
         r"\b(?:before|preced\w+)\b",
         r"\b(?:after|follow\w*|succeed\w*)\b",
     )
@@ -93,7 +102,7 @@ def fault_in(said: str, original: str, question: Question) -> str | None:
     content = {word[:_STEM] for word in original_words if len(word) > _STEM}
     terms = [*_NAME.findall(original), *(word for word in original_words if len(word) >= _TERM)]
     keeps_its_meaning = (
-        _NUMBER.findall(said) == _NUMBER.findall(original)
+        _NUMBER.findall(said.lower()) == _NUMBER.findall(original.lower())
         and all(term.casefold()[:_STEM] in stems for term in terms)
         and len(content & stems) >= LEAST_SHARE_KEPT * len(content)
         and all(bool(pivot.search(said)) == bool(pivot.search(original)) for pivot in _PIVOTS)
@@ -106,7 +115,9 @@ def fault_in(said: str, original: str, question: Question) -> str | None:
 
 def _asking_line(text: str) -> str:
     lines = [line.strip() for line in text.split("\n")]
-    return next((line for line in reversed(lines) if "?" in line), max(lines, key=len))
+    return next(
+        (line for line in reversed(lines) if "?" in line or "？" in line), max(lines, key=len)
+    )
 
 
 def _fills_the_gap(said: str, original: str) -> bool:

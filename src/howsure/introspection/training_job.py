@@ -29,7 +29,7 @@ from howsure.introspection.labels import (
     is_right,
 )
 from howsure.introspection.summary import thin_classes
-from howsure.models.adapter import digest_of
+from howsure.models.adapter import digest_of, set_aside
 from howsure.models.address import Address, Precision
 from howsure.runs import loop
 from howsure.runs.options import Connection
@@ -114,6 +114,7 @@ class _Job:
             training = recipe(shop, staged, key)
             if not is_main:
                 return None
+            shop.tidy()
             card = self._describe(staged, fingerprint, training)
             self._install(staged, shop.checkpoints)
             return Trained(self.folder, card, is_new=True)
@@ -165,6 +166,7 @@ class _Job:
             base_fingerprint=fingerprint,
             digest=digest_of(staged),
             seen=sorted({label.question.key for label in seen}),
+            seen_groups=tuple(sorted({label.question.group or "" for label in seen} - {""})),
             prompting=self.labelled.setup.prompting,
             prefixes=self.labelled.prefixes,
             class_count=self.labelled.class_count,
@@ -192,20 +194,19 @@ class _Job:
         return shares_right(numbers, correct, classes.stated).tolist()
 
     def _install(self, staged: Path, checkpoints: Path) -> None:
-        """An earlier adapter stays until the new one is whole."""
+        """An earlier adapter is set aside, as a run may have been calibrated on it."""
         if self.folder.exists():
-            shutil.rmtree(checkpoints / "replaced", ignore_errors=True)
-            self.folder.rename(checkpoints / "replaced")
+            aside = set_aside(self.folder, digest_of(self.folder))
+            shutil.rmtree(aside, ignore_errors=True)
+            aside.parent.mkdir(exist_ok=True)
+            self.folder.rename(aside)
         staged.rename(self.folder)
         shutil.rmtree(checkpoints)
 
     def _finished(self, key: str) -> AdapterCard | None:
-        AdapterCard.check_replaceable(self.folder / CARD)
-        try:
-            card = AdapterCard.of(self.folder)
-        except (HowsureError, OSError):
-            return None
-        return card if (card.training.key, card.digest) == (key, digest_of(self.folder)) else None
+        card = AdapterCard.replaceable(self.folder / CARD)
+        is_whole = card and (card.training.key, card.digest) == (key, digest_of(self.folder))
+        return card if is_whole else None
 
     def _fingerprint(self, shop: "Workshop") -> str:
         fingerprint, labeller = shop.fingerprint(), self.labelled.setup.model

@@ -17,19 +17,26 @@ class Adapter(BaseModel, frozen=True):
     base_name: str
     base_fingerprint: str
 
-    def check(self, name: str, fingerprint: str | None) -> None:
-        """Refuse another base model, and weights that changed since this record was made."""
+    def weights_for(self, name: str, fingerprint: str | None) -> Path:
+        """The folder that has these very weights. Another base model is refused."""
         if fingerprint != self.base_fingerprint:
             was = "as it was then" if name == self.base_name else f"not on {name}"
             raise HowsureError(
                 f"The adapter in {self.folder} was trained on {self.base_name}, {was}: the "
                 "weights or the chat template differ. Use that model, or train for this one."
             )
-        if digest_of(Path(self.folder)) != self.digest:
-            raise HowsureError(
-                f"The adapter in {self.folder} is gone, damaged or trained anew. Restore it, or "
-                "repeat the command that made this result."
-            )
+        for folder in (Path(self.folder), set_aside(Path(self.folder), self.digest)):
+            if digest_of(folder) == self.digest:
+                return folder
+        raise HowsureError(
+            f"The adapter in {self.folder} is gone or has changed. Restore it, or repeat the "
+            "command that made this result."
+        )
+
+
+def set_aside(folder: Path, digest: str) -> Path:
+    """Where an adapter goes when another takes its place."""
+    return folder.with_name("earlier") / f"{folder.name}-{digest}"
 
 
 def digest_of(folder: Path) -> str:

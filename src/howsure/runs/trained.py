@@ -27,6 +27,7 @@ class Card(Versioned):
     digest: str
     seen: list[str]
     """The keys of the questions that it was trained or tuned on."""
+    seen_groups: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, folder: Path) -> Self:
@@ -36,6 +37,7 @@ class Card(Versioned):
         """Those that are new to it, and share no group with one that isn't."""
         seen = set(self.seen)
         groups = {question.group for question in questions if question.key in seen} - {None}
+        groups.update(self.seen_groups)
         return [each for each in questions if each.key not in seen and each.group not in groups]
 
     def adapter(self, folder: Path) -> Adapter:

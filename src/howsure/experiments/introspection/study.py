@@ -51,7 +51,7 @@ class Study:
         self._methods = choose_methods(options.methods)
         self._retrained = choose_methods(options.retrain)
         check_directory(self._out)
-        Responses.check_replaceable(self._out / RESPONSES)
+        Responses.replaceable(self._out / RESPONSES)
         if bool(options.models) == bool(options.labels):
             raise HowsureError("Give either models with --model, or their labels with --labels.")
         if options.labels and (options.questions or options.limit or options.precision != "auto"):

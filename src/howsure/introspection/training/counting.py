@@ -77,17 +77,22 @@ def fit(
     first, last = int(FIRST_TUNED * len(layers)), max(1, round(LAST_READ * len(layers)))
     decoder, layer = network.get_decoder(), layers[last - 1]
 
+    shop.suit_to(network, [len(reading.tokens) for reading in [*readings, *dev_readings]])
     states = _states(shop, decoder, layer, readings)
     head = fitted_head(states, counts, _states(shop, decoder, layer, dev_readings), dev_counts)
     tuned = _opened_for_tuning(shop, network, layers[first:last])
     steps = shop.steps(len(train), epochs)
     lengths = [len(reading.tokens) for reading in readings]
-    shop.suit_attention(network, lengths)
-    settings = shop.arguments("final", rate, steps)
-    settings.update(activation_checkpointing=False, remove_unused_columns=False)
     trainer = _Trainer(
         Counter(decoder, layer, head),
-        TrainingArguments(**settings),
+        shop.arguments(
+            TrainingArguments,
+            "final",
+            rate,
+            steps,
+            activation_checkpointing=False,
+            remove_unused_columns=False,
+        ),
         data_collator=_collated,
         train_dataset=[(readings[row], int(counts[row])) for row in shop.order(lengths, steps)],
     )

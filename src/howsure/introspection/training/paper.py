@@ -38,8 +38,10 @@ def choose_rate(shop: Workshop, train: Sequence[Chat], dev: Sequence[Chat]) -> T
         if not record.exists():
             started = time.monotonic()
             trainer, vocabulary = sft_trainer(shop, train, record.stem, rate, steps)
+            dev_rows = tokenized(dev, vocabulary)
+            shop.check_lengths(trainer.model, list(map(len, dev_rows["input_ids"])))
             shop.fit(trainer, f"Trying a rate of {rate:g}")
-            loss = trainer.evaluate(tokenized(dev, vocabulary))["eval_loss"]
+            loss = trainer.evaluate(dev_rows)["eval_loss"]
             if shop.processes.is_main_process:
                 with replacing(record) as scratch:
                     scratch.write_text(json.dumps([loss, time.monotonic() - started]))
@@ -67,10 +69,10 @@ def sft_trainer(
     network, tokenizer, vocabulary = shop.load()
     rows = tokenized(chats, vocabulary)
     lengths = list(map(len, rows["input_ids"]))
-    shop.suit_attention(network, lengths)
+    shop.suit_to(network, lengths)
     trainer = SFTTrainer(
         network,
-        SFTConfig(**shop.arguments(name, rate, steps), max_length=None),
+        shop.arguments(SFTConfig, name, rate, steps, max_length=None),
         train_dataset=rows.select(shop.order(lengths, steps)),
         processing_class=tokenizer,
         peft_config=None if shop.full else shop.lora(task_type="CAUSAL_LM"),

@@ -50,10 +50,10 @@ def prefer(
         len(row["prompt_ids"]) + max(len(row["chosen_ids"]), len(row["rejected_ids"]))
         for row in rows
     ]
-    shop.suit_attention(network, lengths)
+    shop.suit_to(network, lengths)
     trainer = _Trainer(
         network,
-        args=DPOConfig(**shop.arguments("preference", rate, steps), beta=BETA, max_length=None),
+        args=shop.arguments(DPOConfig, "preference", rate, steps, beta=BETA, max_length=None),
         train_dataset=datasets.Dataset.from_list(rows).select(shop.order(lengths, steps)),
         processing_class=tokenizer,
     )

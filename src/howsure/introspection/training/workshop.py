@@ -1,8 +1,10 @@
 """What any recipe needs: the model on its device, LoRA, and a trainer that resumes."""
 
+import gc
 import logging
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,7 +63,13 @@ class Workshop:
 
     @cached_property
     def device(self) -> torch.device:
-        return weights.choose_device(self.device_name)
+        device = weights.choose_device(self.device_name)
+        if device.index:
+            raise HowsureError(
+                f"Training takes the first GPU that it sees. For {device}, set "
+                f"CUDA_VISIBLE_DEVICES={device.index} and leave out --device."
+            )
+        return device
 
     @property
     def shows_progress(self) -> bool:
@@ -73,11 +81,17 @@ class Workshop:
 
     def load(self) -> tuple[Any, Any, Vocabulary]:
         """A fresh copy of the base model, with its tokenizer and vocabulary."""
+        self.tidy()
         torch.manual_seed(self.seed)
         # Small steps vanish in half precision, so weights that are trained are kept in full.
         precision = "float32" if self.full else self.base.precision
         network, tokenizer = weights.load(self.base.name, self.processes.device, precision)
         return network, tokenizer, Vocabulary(tokenizer, network.generation_config.eos_token_id)
+
+    def tidy(self) -> None:
+        """A finished trainer holds its model in a cycle, and two models may not fit."""
+        gc.collect()
+        torch.cuda.empty_cache()
 
     def fingerprint(self) -> str:
         network, tokenizer, _ = self.load()
@@ -85,6 +99,7 @@ class Workshop:
 
     def check_memory(self) -> None:
         """Without this, a CPU run that can't fit is killed with no message."""
+        self.tidy()
         with weights.explaining(self.base.name, self.device), torch.device("meta"):
             config = AutoConfig.from_pretrained(self.base.name, trust_remote_code=False)
             size = AutoModelForCausalLM.from_config(config).num_parameters()
@@ -127,14 +142,23 @@ class Workshop:
             ordered += draw.permutation(np.reshape(near, (-1, size))).ravel().tolist()
         return ordered
 
-    def suit_attention(self, network: Any, lengths: Sequence[int]) -> None:
+    def check_lengths(self, network: Any, lengths: Sequence[int]) -> None:
+        config = network.config.get_text_config(decoder=True)
+        if max(lengths) > (context := getattr(config, "max_position_embeddings", math.inf)):
+            raise HowsureError(
+                f"An example has {max(lengths):,} tokens, and {self.base.name} reads {context:,}. "
+                "Label shorter questions, in another directory."
+            )
+
+    def suit_to(self, network: Any, lengths: Sequence[int]) -> None:
         """On a CPU, fused attention has a slow backward pass, and pays only on long examples."""
+        self.check_lengths(network, lengths)
         if self.device.type == "cpu" and max(lengths) <= SHORT_EXAMPLE:
             network.set_attn_implementation("eager")
 
-    def arguments(self, name: str, learning_rate: float, steps: int) -> dict[str, Any]:
-        """For `TrainingArguments`, or one of TRL's kinds of them."""
-        return {
+    def arguments(self, kind: Any, name: str, learning_rate: float, steps: int, **more: Any) -> Any:
+        """`kind` is `TrainingArguments`, or one of TRL's."""
+        usual = {
             "output_dir": str(self.checkpoints / name),
             "learning_rate": learning_rate,
             "max_steps": steps,
@@ -156,6 +180,10 @@ class Workshop:
             "disable_tqdm": True,
             "report_to": "none",
         }
+        arguments = kind(**usual | more)
+        # Left alone, one process would spread over every GPU that it sees, which TRL refuses.
+        arguments._n_gpu = min(1, arguments.n_gpu)
+        return arguments
 
     def fit(self, trainer: Any, action: str) -> float:
         """Train on from the last whole checkpoint. Returns the seconds taken, over all sittings."""
@@ -185,6 +213,7 @@ class Workshop:
     def working(self) -> Iterator[None]:
         # TRL would report each trainer and its model's architecture to its makers.
         huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
         transformers.logging.set_verbosity_error()
         datasets.disable_progress_bars()
         try:

@@ -2,7 +2,6 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 from howsure.models.adapter import Adapter
@@ -30,8 +29,8 @@ class LocalModel:
         self.fingerprint: str | None = weights.fingerprint(network, tokenizer)
         self._rater = None
         if adapter:
-            adapter.check(name, self.fingerprint)
-            network, self._rater = with_adapter(network, Path(adapter.folder), precision)
+            folder = adapter.weights_for(name, self.fingerprint)
+            network, self._rater = with_adapter(network, folder, precision)
         self.concurrency = concurrency or (512 if network.device.type == "cuda" else 64)
         # Other architectures tend to read their layers' weights directly.
         if can_pack(network):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
@@ -57,11 +58,11 @@ def explaining(name: str, device: torch.device) -> Iterator[None]:
         raise
     except torch.OutOfMemoryError:
         raise HowsureError(f"{name} doesn't fit in the memory of {device}.") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise HowsureError(
-            f"Can't load the model {name}: {cause} Check its name or folder, or give --base-url "
-            "if a server runs it."
+            f"Can't load the model {name}: {cause} Check its name or folder. To ask a model "
+            "that a server runs, give --base-url."
         ) from error
 
 
