@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import httpx2
+import openai
 import pytest
 
 import howsure
@@ -57,3 +58,15 @@ def test_the_main_job_on_a_real_server(llama_url, easy_and_hard, tmp_path):
     sure, unsure = howsure.load(tmp_path).ask_many([easy_and_hard[0], easy_and_hard[-1]])
     assert "Paris" in sure.answer
     assert sure.probability > unsure.probability
+
+    from tests.server.conftest import ask, running
+
+    with running(tmp_path) as url, openai.OpenAI(base_url=url, api_key="any") as client:
+        reply = ask(client, easy_and_hard[0]["question"], model="smol")
+        assert reply.choices[0].message.content == sure.answer
+        assert reply.howsure["probability"] == pytest.approx(sure.probability, abs=0.05)
+        *_, last = chunks = list(
+            ask(client, model="smol", temperature=1, max_tokens=4, stream=True)
+        )
+        assert len(chunks) > 2
+        assert last.howsure["probability"] is None

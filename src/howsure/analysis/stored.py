@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from howsure.analysis.directory import ANSWERS, CALIBRATOR
 from howsure.analysis.origin import Origin
 from howsure.analysis.scale import Scale
 from howsure.calibration import Calibrator
+from howsure.calibration.inputs import Features
 from howsure.data.cells import quoted
 from howsure.data.values import as_text
 from howsure.errors import HowsureError
@@ -46,6 +47,15 @@ class Effect(BaseModel):
     points_low: float
     points_high: float
     overconfident: bool
+
+
+class Rows(NamedTuple):
+    """Rows of signals, with each one's place among the distinct categories."""
+
+    features: Features
+    codes: np.ndarray
+    names: list[str | None]
+    labels: pd.Index
 
 
 def _as_calibrator(value: Any) -> Calibrator:
@@ -101,11 +111,15 @@ class Stored(BaseModel):
     def seed(self) -> int:
         return self.calibrator.random_state or 0
 
-    def rate(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`probability`, `abstain` and a list of `warnings` for each row of signals."""
+    def read(self, frame: pd.DataFrame) -> Rows:
         if absent := [name for name in self.calibrator.signals_in_use_ if name not in frame]:
             raise HowsureError(f"The calibrator needs the signal {quoted(absent[0])}. Add it.")
         features, codes, names = self._features(frame)
+        return Rows(self.calibrator.read(features), codes, names, frame.index)
+
+    def rate(self, given: pd.DataFrame | Rows) -> pd.DataFrame:
+        """`probability`, `abstain` and a list of `warnings` for each row of signals."""
+        features, codes, names, index = given if isinstance(given, Rows) else self.read(given)
         probability = self.calibrator.predict_proba(features)[:, 1]
         abstain = ~self.calibrator.accept(features)
 
@@ -120,7 +134,7 @@ class Stored(BaseModel):
         for row, first in zip(rows, gaps[rows].argmax(axis=1) if len(rows) else (), strict=True):
             warnings[row] = [*warnings[row], _gap_warning(self.calibrator.signals_[first])]
         return pd.DataFrame(
-            {"probability": probability, "abstain": abstain, "warnings": warnings}, frame.index
+            {"probability": probability, "abstain": abstain, "warnings": warnings}, index
         )
 
     def needs(self, frame: pd.DataFrame) -> pd.DataFrame:

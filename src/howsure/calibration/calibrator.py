@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from howsure.calibration.abstention import Certificate, eligibility, fit_and_certify
-from howsure.calibration.inputs import Columns, Labelled, read_labelled
+from howsure.calibration.inputs import Columns, Features, Labelled, read_labelled
 from howsure.calibration.label_priority import rows_to_label
 from howsure.calibration.scorer import METHODS, Recipe, Scorer
 from howsure.calibration.spending import Spending
@@ -85,6 +85,11 @@ class Calibrator(ClassifierMixin, BaseEstimator):
             return self._adopt(columns, classes, Scorer.fit(recipe, rows), None)
         certified = fit_and_certify(recipe, rows, float(self.max_error), self.random_state)
         return self._adopt(columns, classes, *certified)
+
+    def read(self, X: Any) -> Features:
+        """X as the other methods take it. Given this, several of them don't each read X again."""
+        check_is_fitted(self)
+        return self._columns.read(X, self.signals_in_use_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Shape (n, 2): the probabilities that each answer is wrong, and that it is right."""

@@ -73,6 +73,8 @@ class Columns:
 
     def read(self, X: Any, needed: Collection[str] | None = None) -> Features:
         """A signal that is not among the `needed` ones may be absent."""
+        if isinstance(X, Features):
+            return X
         frame = self._as_frame(X)
         if absent := [
             name for name in (self.signals if needed is None else needed) if name not in frame
@@ -80,10 +82,12 @@ class Columns:
             raise ValueError(f"X lacks the signals {absent}. Add them, or fit again without them.")
         signals, vectors = np.full((len(frame), len(self.signals)), np.nan), {}
         for position, name in enumerate(self.signals):
-            if name in frame and holds_vectors(frame[name]):
-                vectors[position] = frame[name].to_numpy()
-            elif name in frame:
-                signals[:, position] = _as_signal(frame[name])
+            if name not in frame:
+                continue
+            if holds_vectors(column := frame[name]):
+                vectors[position] = column.to_numpy()
+            else:
+                signals[:, position] = _as_signal(column)
         if self.category in frame:
             return Features(signals, _as_categories(frame[self.category]), vectors)
         return Features(signals, pd.Categorical.from_codes(np.full(len(frame), -1), []), vectors)

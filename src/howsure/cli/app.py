@@ -19,6 +19,7 @@ from howsure.cli.report import report
 from howsure.cli.reproduce import reproduce
 from howsure.cli.review import review
 from howsure.cli.run import run
+from howsure.cli.serve import serve
 from howsure.errors import HowsureError
 
 # Plain help starts faster than rich's, and plain tracebacks show no locals, such as keys.
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, ask, fit, predict, grade, effects, compare, report, review):
+for command in (run, ask, fit, predict, grade, effects, compare, report, review, serve):
     app.command()(command)
 app.add_typer(introspect)
 app.add_typer(reproduce)

@@ -42,9 +42,7 @@ def ask(
         typer.Option(metavar="FILE", help="A table for the answers to --file. Makes it resumable."),
     ] = None,
     columns: options.Columns = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where the run's server has moved to.")
-    ] = None,
+    base_url: options.MovedBaseUrl = None,
     concurrency: options.Concurrency = None,
     timeout: options.Timeout = None,
     device: options.Device = None,

@@ -37,6 +37,9 @@ BaseUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", help="An OpenAI-compatible server. Its key: HOWSURE_API_KEY."),
 ]
+MovedBaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Where the run's server has moved to.")
+]
 Columns = Annotated[
     list[str] | None,
     typer.Option(

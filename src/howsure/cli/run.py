@@ -29,6 +29,10 @@ def run(
         int, typer.Option(metavar="N", help="Seeds the sample, the sampling and the folds.")
     ] = 0,
     temperature: Annotated[float, typer.Option(metavar="T", help="0 is greedy.")] = 0.0,
+    top_p: Annotated[float, typer.Option(metavar="P", help="With a temperature above 0.")] = 1.0,
+    system: Annotated[
+        str, typer.Option(metavar="TEXT", help="Your application's system prompt, for `serve`.")
+    ] = "",
     columns: options.Columns = None,
     method: options.Method = "auto",
     max_error: options.MaxError = None,

@@ -10,6 +10,7 @@ from howsure.data.cells import SEQUENCES
 from howsure.data.values import clean_text
 
 _OPENS_A_LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*\{\s*["']""")
+_EARLIER_TURNS = re.compile(r"\nAssistant: ")
 
 
 class Chat(NamedTuple):
@@ -34,6 +35,11 @@ def read_chat(cell: object) -> Chat | None:
     before = [*turns[:last], *later[1:]]
     history = "\n".join(f"{role.capitalize()}: {text}" for role, text in before if text)
     return Chat(turns[last][1], history or None, text if role == "assistant" else None)
+
+
+def has_turns(context: str | None) -> bool:
+    """Whether a question's context holds the history that `read_chat` makes of earlier turns."""
+    return bool(context and _EARLIER_TURNS.search(context))
 
 
 def _written_list(text: str) -> Any:

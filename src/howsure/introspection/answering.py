@@ -70,7 +70,7 @@ class IntrospectiveModel(Answerer[Said, WordedAnswer]):
                 "a file: --column response=), or rate responses with `howsure run --adapter`."
             )
 
-    async def _outcome(self, question: Question, call: Call) -> Said:
+    async def outcome(self, question: Question, call: Call) -> Said:
         card = self.card
         try:
             if card.recipe == "paper":
@@ -83,7 +83,7 @@ class IntrospectiveModel(Answerer[Said, WordedAnswer]):
         except CallFailed as failure:
             return Said(failure=str(failure))
 
-    def _rated(self, questions: Sequence[Question], outcomes: Sequence[Said]) -> list[WordedAnswer]:
+    def rated(self, questions: Sequence[Question], outcomes: Sequence[Said]) -> list[WordedAnswer]:
         return list(map(self._answer, questions, outcomes))
 
     def _answer(self, question: Question, said: Said) -> WordedAnswer:

@@ -36,6 +36,7 @@ class Request:
     seed: int = 0
     true_or_false: bool = False  # the whole reply is one of these words
     given_answer: str | None = None  # for a local model to score, in place of its own
+    top_p: float = 1.0
     opening: str = ""  # words that a local model's reply is made to start with
     for_adapter: bool = False  # it rates `given_answer`, or else writes the reply
     # The rest change no reply, and so are no part of the key.

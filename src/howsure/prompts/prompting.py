@@ -15,16 +15,17 @@ class Prompting(BaseModel, frozen=True):
     temperature: float = 0.0
     seed: int = 0
     samples: int = 6
+    top_p: float = 1.0
+    system: str = ""
+    """An application's own system prompt. It goes ahead of the style's, for the answer alone."""
 
     def answer(self, question: Question) -> Request:
-        prompt = self.style.answer
-        request = self._request(prompt, prompt.messages(question=pose(question)))
+        request = self._request(self.style.answer, self._answering(question))
         return replace(request, answer_tokens=self.style.answer_tokens)
 
     def scoring(self, question: Question, answer: str) -> Request:
         """Has a local model read an answer as if it were its own."""
-        messages = self.style.answer.messages(question=pose(question))
-        return Request(messages, confidence=True, given_answer=answer)
+        return Request(self._answering(question), confidence=True, given_answer=answer)
 
     def sample(self, question: Question, number: int) -> Request:
         return replace(
@@ -52,6 +53,14 @@ class Prompting(BaseModel, frozen=True):
         )
         return Request(messages, true_or_false=True)
 
+    def _answering(self, question: Question) -> tuple[Message, ...]:
+        prompt = self.style.answer
+        if self.system:
+            prompt = prompt.model_copy(
+                update={"system": f"{self.system}\n\n{prompt.system}".strip()}
+            )
+        return prompt.messages(question=pose(question))
+
     def _request(self, prompt: Prompt, messages: tuple[Message, ...]) -> Request:
         return Request(
             messages,
@@ -60,6 +69,7 @@ class Prompting(BaseModel, frozen=True):
             temperature=self.temperature,
             # A greedy reply is the same under any seed, so another seed reuses it.
             seed=self.seed if self.temperature else 0,
+            top_p=self.top_p if self.temperature else 1.0,
         )
 
 

@@ -60,7 +60,7 @@ class Answerer(ABC, Generic[T, A]):
     """Safe to share between threads and event loops. A local model batches their questions."""
 
     def __init__(self, directory: Path, setup: Setup, connection: Connection) -> None:
-        self._directory, self._setup, self._connection = directory, setup, connection
+        self._directory, self.setup, self._connection = directory, setup, connection
         self._panel: Panel | None = None
         self._connecting = asyncio.Lock()
 
@@ -69,10 +69,10 @@ class Answerer(ABC, Generic[T, A]):
         """Refuse a question with a response, or without one, if that was not learned."""
 
     @abstractmethod
-    async def _outcome(self, question: Question, call: Call) -> T: ...
+    async def outcome(self, question: Question, call: Call) -> T: ...
 
     @abstractmethod
-    def _rated(self, questions: Sequence[Question], outcomes: Sequence[T]) -> list[A]: ...
+    def rated(self, questions: Sequence[Question], outcomes: Sequence[T]) -> list[A]: ...
 
     def ask(
         self,
@@ -111,9 +111,8 @@ class Answerer(ABC, Generic[T, A]):
 
     def close(self) -> None:
         """Free the connections or the weights. The next question takes them up again."""
-        if panel := self._panel:
-            self._panel = None
-            loop.wait(panel.close())
+        if self._panel:
+            loop.wait(self.disconnect())
 
     def __enter__(self) -> Self:
         return self
@@ -126,7 +125,7 @@ class Answerer(ABC, Generic[T, A]):
             raise HowsureError("The question is empty. Write one.")
         questions = read_questions([{"question": question, **details}], need_answers=False)
         with Store(None) as store:
-            return self._rated(questions, await self.outcomes(questions, store))[0]
+            return self.rated(questions, await self.outcomes(questions, store))[0]
 
     async def _ask_many(
         self,
@@ -145,7 +144,7 @@ class Answerer(ABC, Generic[T, A]):
             check_spares_input(out, source)
             check_spares_results(out, self._directory)
         with scratch_store(out) as store:
-            answers = self._rated(questions, await self.outcomes(questions, store))
+            answers = self.rated(questions, await self.outcomes(questions, store))
             if out is not None:
                 write_table(_as_table(questions, answers), out)
         return answers
@@ -153,27 +152,22 @@ class Answerer(ABC, Generic[T, A]):
     async def outcomes(self, questions: Sequence[Question], store: Store) -> list[T]:
         """What the model says to each question. Runs on howsure's own event loop."""
         self._check_kind(questions[0])
-        panel = await self._connected()
+        panel = await self.connected()
 
         def part(request: Request) -> str:
-            asked = self._setup.asked(request)
+            asked = self.setup.asked(request)
             return (
-                self._setup.part(request)
+                self.setup.part(request)
                 if request.for_adapter
                 else f"{asked.label} {asked.served_by}"
             )
 
-        async def complete(request: Request) -> Reply:
-            reply = await panel.complete(request)
-            self._setup.asked(request).check_server(reply)
-            return reply
-
-        call = partial(Ledger(store, part).call, complete)
+        call = partial(Ledger(store, part).call, self.complete)
         outcomes: dict[str, T] = {}
         streak = FailureStreak(panel.first.concurrency)
 
         async def ask(question: Question) -> None:
-            outcomes[question.id] = await self._outcome(question, call)
+            outcomes[question.id] = await self.outcome(question, call)
             streak.add(outcomes[question.id].failure)
             advance()
 
@@ -183,10 +177,20 @@ class Answerer(ABC, Generic[T, A]):
             raise HowsureError(f"The model gave no reply: {outcomes[questions[0].id].failure}.")
         return [outcomes[question.id] for question in questions]
 
-    async def _connected(self) -> Panel:
+    async def complete(self, request: Request) -> Reply:
+        reply = await (await self.connected()).complete(request)
+        self.setup.asked(request).check_server(reply)
+        return reply
+
+    async def disconnect(self) -> None:
+        if panel := self._panel:
+            self._panel = None
+            await panel.close()
+
+    async def connected(self) -> Panel:
         async with self._connecting:
             if self._panel is None:
-                setup = self._setup.model_copy(deep=True)
+                setup = self.setup.model_copy(deep=True)
                 if self._connection.base_url is not None:
                     _move(setup, self._connection.base_url)
                 panel = await Panel.open(setup, self._connection)

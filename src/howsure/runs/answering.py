@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 from pydantic import ValidationError
@@ -22,6 +22,12 @@ from howsure.signals.introspection import INTROSPECTION
 from howsure.signals.second_opinion import SECOND_OPINION
 
 
+class _Rating(NamedTuple):
+    probability: float
+    abstain: bool
+    warnings: list[str]
+
+
 class CalibratedModel(Answerer[Outcome, Answer]):
     def __init__(self, directory: Path, connection: Connection) -> None:
         self._stored = Stored.load(directory)
@@ -34,17 +40,17 @@ class CalibratedModel(Answerer[Outcome, Answer]):
         super().__init__(directory, setup, connection)
         self._asker = Asker(setup, signals, self._is_worth_it)
 
-    async def _outcome(self, question: Question, call: Call) -> Outcome:
+    async def outcome(self, question: Question, call: Call) -> Outcome:
         return await self._asker.ask(question, call)
 
     def _check_kind(self, question: Question) -> None:
-        if question.response is not None and not self._setup.supplied:
+        if question.response is not None and not self.setup.supplied:
             raise HowsureError(
                 "This calibrator was fitted on the model's own answers, so it can't rate a "
                 "supplied response. Make a run on questions with a response column, or leave "
                 "the response out (for a file: --column response=)."
             )
-        if question.response is None and self._setup.supplied:
+        if question.response is None and self.setup.supplied:
             raise HowsureError(
                 "This calibrator was fitted on supplied responses, and rates only those. "
                 "Give one with --response, or in a response column."
@@ -61,12 +67,18 @@ class CalibratedModel(Answerer[Outcome, Answer]):
         frame = signals_table([each.signals for each in outcomes], self._stored.calibrator.signals_)
         return frame.assign(category=[question.category for question in questions])
 
-    def _rated(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Answer]:
-        frame = self._frame(questions, outcomes)
-        ratings = self._stored.rate(frame).itertuples()
-        calibrator = self._stored.calibrator
-        numbers = plain(calibrator.numbers(frame)[calibrator.signals_in_use_].to_dict("records"))
-        never_unstated = calibrator.surprising_gaps(frame).get("stated", [False] * len(frame))
+    def rated(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Answer]:
+        calibrator, rows = (
+            self._stored.calibrator,
+            self._stored.read(self._frame(questions, outcomes)),
+        )
+        ratings = map(_Rating._make, self._stored.rate(rows).to_numpy(dtype=object))
+        table = plain(calibrator.numbers(rows.features).to_numpy().tolist())
+        places = {name: calibrator.signals_.index(name) for name in calibrator.signals_in_use_}
+        numbers = [{name: row[place] for name, place in places.items()} for row in table]
+        never_unstated = calibrator.surprising_gaps(rows.features).get(
+            "stated", [False] * len(table)
+        )
         errors = map(_error_of, questions, outcomes, never_unstated)
         return list(map(_answer, questions, outcomes, ratings, numbers, errors))
 
@@ -82,7 +94,7 @@ def _error_of(question: Question, outcome: Outcome, surprisingly_unstated: bool)
 def _answer(
     question: Question,
     outcome: Outcome,
-    rating: Any,
+    rating: _Rating,
     signals: dict[str, float | None],
     error: str | None,
 ) -> Answer:

@@ -19,6 +19,7 @@ from howsure.analysis.directory import (
     VECTORS,
     check_spares_input,
 )
+from howsure.data.chats import has_turns
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
@@ -87,6 +88,7 @@ class _Job:
         self.asker = _asker(
             model, options, adapter, supplied=self.questions[0].response is not None
         )
+        self.asker.setup.had_turns = any(has_turns(each.context) for each in self.chosen)
         self.prompting = self.asker.setup.prompting
         self.verdicts: Verdicts = {}
         if has_verdicts:
@@ -194,6 +196,8 @@ def _asker(
         temperature=options.temperature,
         seed=options.seed,
         samples=options.samples,
+        top_p=options.top_p,
+        system=options.system.strip(),
     )
     setup = Setup(
         model=Identity(address=address),

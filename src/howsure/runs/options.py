@@ -57,6 +57,8 @@ class AskingOptions(Connection, frozen=True):
 class RunOptions(AskingOptions, frozen=True):
     signals: Names | None = None
     temperature: float = Field(0.0, ge=0, le=2)
+    top_p: float = Field(1.0, gt=0, le=1)
+    system: str = ""
     method: Literal["auto", "platt", "reflective", "isotonic"] = "auto"
     max_error: float | None = Field(None, gt=0, lt=1)
     max_calls: PositiveInt | None = None

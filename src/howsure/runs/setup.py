@@ -54,6 +54,7 @@ class Setup(BaseModel):
     adapter: Adapter | None = None
     prompting: Prompting
     supplied: bool = False  # whether questions come with their responses
+    had_turns: bool = False  # whether some came after earlier turns of a chat
 
     def asked(self, request: Request) -> Identity:
         return self.second if self.second and request.prefers_second_model else self.model
@@ -73,6 +74,10 @@ class Setup(BaseModel):
             return f"temperature {stored.prompting.temperature:g}"
         if self.prompting.temperature and self.prompting.seed != stored.prompting.seed:
             return f"--seed {stored.prompting.seed}"
+        if self.prompting.temperature and self.prompting.top_p != stored.prompting.top_p:
+            return f"--top-p {stored.prompting.top_p:g}"
+        if self.prompting.system != stored.prompting.system:
+            return "another --system" if stored.prompting.system else "no --system"
         if self.supplied != stored.supplied:
             return "supplied responses" if stored.supplied else "the model's own responses"
         return self.model.difference_from(stored.model)

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
-from howsure.calibration.inputs import holds_vectors
 from howsure.data.questions import Question
 from howsure.prompts import Prompting, pose
 from howsure.runs.asking import Outcome
@@ -51,8 +51,11 @@ def signals_table(rows: Sequence[Values], columns: Sequence[str]) -> pd.DataFram
     """Numbers, but for the columns that hold vectors."""
     table = {}
     for name in columns:
-        cells = pd.Series([row.get(name) for row in rows], dtype=object)
-        table[name] = cells if holds_vectors(cells) else cells.astype(float)
+        cells = [row.get(name) for row in rows]
+        has_vectors = any(isinstance(cell, np.ndarray) for cell in cells)
+        table[name] = (
+            pd.Series(cells, dtype=object) if has_vectors else np.array(cells, dtype=float)
+        )
     return pd.DataFrame(table, index=range(len(rows)))
 
 

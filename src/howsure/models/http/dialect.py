@@ -38,6 +38,8 @@ class Dialect:
         }
         if request.temperature > 0:
             body["seed"] = request.sampling_seed
+            if request.top_p < 1:
+                body["top_p"] = request.top_p
         if "logprobs_flag" in self.refused:
             body["logprobs"] = TOP_LOGPROBS
         elif "logprobs" not in self.refused:

@@ -24,6 +24,7 @@ ATTEMPTS_AT_FIRST_CONTACT = 3
 FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 600.0
 HEAD_START = 0.25
+SHORTEST_SECRET = 16
 
 
 @dataclass
@@ -35,6 +36,7 @@ class _Call:
     usage: Usage = field(default_factory=Usage)
     failures: int = 0
     before_guessing: Dialect | None = None
+    is_relayed: bool = False
 
 
 @dataclass
@@ -43,6 +45,14 @@ class _Setback:
     wait: float = 0.0
     unreachable: bool = False
     rate_limited: bool = False
+
+
+class Refused(CallFailed):
+    """The server won't take a relayed request as it is."""
+
+    def __init__(self, reason: str, status: int) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 class HttpModel:
@@ -64,7 +74,7 @@ class HttpModel:
         self._key = os.environ.get(key_variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise HowsureError(f"{key_variable} holds characters that no key has. Set it again.")
-        self._timeout = timeout or DEFAULT_TIMEOUT
+        self.timeout = timeout or DEFAULT_TIMEOUT
         self._client = openai.AsyncOpenAI(
             base_url=base_url,
             # Given no key, the client would reach for OPENAI_API_KEY.
@@ -95,6 +105,18 @@ class HttpModel:
             reply = await self._persist(_Call(request, self._dialect))
             self._first_call.set()
             return reply
+
+    async def relay(self, body: dict[str, Any]) -> httpx2.Response:
+        """Send a client's own request, with retries. A stream is left for the caller to close."""
+        call = _Call(Request(()), self._dialect, is_relayed=True)
+        async with self._slots:
+            while not isinstance(outcome := await self._post(call, body), httpx2.Response):
+                await self._back_off(call, outcome or _Setback("the request was refused"))
+        return outcome
+
+    def without_key(self, text: str) -> str:
+        """A short key, such as "anything", is no secret, and may well be a word of a reply."""
+        return text.replace(self._key, "[key]") if len(self._key) >= SHORTEST_SECRET else text
 
     def check(self, request: Request) -> None:
         """Only the server knows its limits."""
@@ -137,28 +159,10 @@ class HttpModel:
         """Send once. None means that the dialect has changed: send again at once."""
         call.dialect = call.dialect.merged(self._dialect)
         body = {"model": self._name, **call.dialect.body(call.request)}
-        try:
-            async with asyncio.timeout(self._timeout):
-                # Typed models of thousands of log-probabilities cost more than the rest of a call.
-                response = await self._client.post(
-                    "/chat/completions",
-                    body=body,
-                    cast_to=httpx2.Response,
-                    options={"security": {"bearer_auth": True}},
-                )
-        except openai.APIStatusError as error:
-            self._reached = True
-            return self._interpret(call, error)
-        except TimeoutError:
-            return _Setback(f"no reply within {self._timeout:g} s")
-        except openai.APIConnectionError as error:
-            cause = error.__cause__
-            unreachable = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            reason = self._quoted(str(cause or "") or "the connection was dropped")
-            return _Setback(reason, unreachable=unreachable)
-
-        self._reached = True
-        completion = read_completion(response.content, call.request)
+        response = await self._post(call, body)
+        if not isinstance(response, httpx2.Response):
+            return response
+        completion = read_completion(self.without_key(response.text).encode(), call.request)
         if completion is None:
             return _Setback(f"the reply is not a chat completion: {self._quoted(response.text)}")
         call.usage.add(completion.reply.usage)
@@ -172,6 +176,31 @@ class HttpModel:
         if completion.ran_out_thinking:
             raise CallFailed("the reply went all into thinking", call.usage)
         return _Setback("the reply was empty")
+
+    async def _post(self, call: _Call, body: dict[str, Any]) -> httpx2.Response | _Setback | None:
+        try:
+            async with asyncio.timeout(self.timeout):
+                # Typed models of thousands of log-probabilities cost more than the rest of a call.
+                response = await self._client.post(
+                    "/chat/completions",
+                    body=body,
+                    cast_to=httpx2.Response,
+                    options={"security": {"bearer_auth": True}},
+                    stream=bool(body.get("stream")),
+                )
+        except openai.APIStatusError as error:
+            self._reached = True
+            return self._interpret(call, error)
+        except TimeoutError:
+            return _Setback(f"no reply within {self.timeout:g} s")
+        except openai.APIConnectionError as error:
+            cause = error.__cause__
+            unreachable = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            reason = self._quoted(str(cause or "") or "the connection was dropped")
+            return _Setback(reason, unreachable=unreachable)
+
+        self._reached = True
+        return response
 
     def _interpret(self, call: _Call, error: openai.APIStatusError) -> _Setback | None:
         complaint = complaint_of(error)[:5_000]
@@ -192,6 +221,8 @@ class HttpModel:
                 raise HowsureError(
                     f"The account at {self._base_url} is out of credit ({said}). Top it up."
                 ) from None
+            case Trouble.TOO_LONG | Trouble.REFUSED if call.is_relayed:
+                raise Refused(self._quoted(complaint), error.status_code) from None
             case Trouble.TOO_LONG if call.dialect.thinking_tokens and call.dialect.is_capped:
                 # The room for thinking may be what doesn't fit. The context then sets the cap.
                 call.dialect = call.dialect.uncapped()

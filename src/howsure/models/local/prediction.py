@@ -16,6 +16,7 @@ class Choice(NamedTuple):
     given: int | None = None
     temperature: float = 0.0
     draw: float = 0.0  # uniform in [0, 1): a sequence brings its own, whatever batch it is in
+    top_p: float = 1.0
 
 
 class Step(NamedTuple):
@@ -34,6 +35,12 @@ class Prediction(NamedTuple):
     state: np.ndarray | None  # from which the token was predicted
 
 
+def _nucleus(chances: torch.Tensor, top_p: float) -> torch.Tensor:
+    """Only the fewest likeliest tokens whose chances add up to `top_p`."""
+    ranked = chances.sort(descending=True).values
+    return chances * (chances >= ranked[ranked.cumsum(-1) - ranked < top_p][-1])
+
+
 def predict(output: Output, choices: Sequence[Choice], watched: list[int]) -> list[Prediction]:
     """Statistics describe the model's own distribution, before any temperature."""
     logits = output.logits
@@ -46,7 +53,11 @@ def predict(output: Output, choices: Sequence[Choice], watched: list[int]) -> li
     if sampled := [row for row, choice in enumerate(choices) if choice.temperature > 0]:
         temperatures = logprobs.new_tensor([[choices[row].temperature] for row in sampled])
         draws = logprobs.new_tensor([[choices[row].draw] for row in sampled])
-        cumulative = (logprobs[sampled] / temperatures).softmax(-1).cumsum(-1)
+        chances = (logprobs[sampled] / temperatures).softmax(-1)
+        for place, row in enumerate(sampled):
+            if choices[row].top_p < 1:
+                chances[place] = _nucleus(chances[place], choices[row].top_p)
+        cumulative = chances.cumsum(-1)
         tokens[sampled] = torch.searchsorted(cumulative, draws * cumulative[:, -1:])
     if given := [row for row, choice in enumerate(choices) if choice.given is not None]:
         tokens[given] = tokens.new_tensor([[choices[row].given] for row in given])

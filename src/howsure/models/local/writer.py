@@ -18,6 +18,7 @@ Steps = Generator[Step, list[Prediction], T]
 
 _END_OF_REASONING = re.compile(r"</?(answer|confidence)", re.IGNORECASE)
 _END_OF_ANSWER = re.compile(r"</|<(answer|confidence)|(?<=\S)[ \t]*\n", re.IGNORECASE)
+_NO_END = re.compile("(?!)")
 _AFTER_A_GIVEN_ANSWER = f"</ANSWER>\n{CONFIDENCE_TAG}"
 
 
@@ -49,7 +50,8 @@ class Writer:
         if request.opening:
             self._force(request.opening)
         if request.reasoning_tokens:
-            yield from self._generate(request.reasoning_tokens, _END_OF_REASONING)
+            end = _END_OF_REASONING if request.answer_tokens or request.confidence else _NO_END
+            yield from self._generate(request.reasoning_tokens, end)
         if request.answer_tokens:
             self._open("<ANSWER>")
             answer = yield from self._generate(request.answer_tokens, _END_OF_ANSWER)
@@ -82,7 +84,9 @@ class Writer:
         predictions: list[Prediction] = []
         text = ""
         while True:
-            choice = Choice(None, self._request.temperature, self._random.random())
+            choice = Choice(
+                None, self._request.temperature, self._random.random(), self._request.top_p
+            )
             predictions += yield from self._predict([choice])
             last = predictions[-1]
             if last.token in self._vocabulary.end_tokens or len(predictions) > limit:

@@ -1,0 +1,211 @@
+"""Answering one request: with its probability if that was calibrated, else faithfully without."""
+
+import asyncio
+import random
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from howsure.data.questions import Question
+from howsure.errors import HowsureError
+from howsure.models.http.model import HttpModel
+from howsure.models.protocol import ANSWER, CallFailed, Message, Reply, Request, Usage
+from howsure.parsing import without_thinking
+from howsure.runs.answerer import Answer
+from howsure.runs.answering import CalibratedModel
+from howsure.runs.asking import Outcome
+from howsure.server.relay import relayed
+from howsure.server.replies import DONE, Completion, Rating, Refusal, as_json, event
+from howsure.server.requests import SYSTEM_ROLES, ChatRequest
+
+UNCAPPED_TOKENS = 1_024
+_OUR_TAGS = re.compile(r"<confidence>[^<]{0,40}(?:</confidence>)?|</?answer>|</confidence>", re.I)
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """An answer that can be sent while its rating is still being worked out."""
+
+    content: str
+    is_cut_short: bool
+    usage: Usage
+    """Grows until the rating is done."""
+    rating: "asyncio.Future[Rating]"
+
+
+class Proxy:
+    def __init__(self, model: CalibratedModel, observe: Callable[[Rating], None]) -> None:
+        self.model, self._observe = model, observe
+        self.name = model.setup.model.address.name
+        self._unrated: list[tuple[Question, Outcome, asyncio.Future[Answer]]] = []
+
+    async def chat(self, request: ChatRequest) -> Response:
+        reason = next(request.departures(self.model.setup), None)
+        if reason is None:
+            if draft := await self._calibrated(request):
+                return await self._sent(draft, request)
+            reason = "the calibrated reply was longer than max_tokens"
+        rating = self._noted(_unrated(reason), request)
+        upstream = (await self.model.connected()).first
+        if isinstance(upstream, HttpModel):
+            return await relayed(upstream, self._upstream_body(request), rating)
+        return await self._sent(await self._local(request, rating), request)
+
+    async def rate(self, question: Question) -> Rating:
+        if not self.model.setup.supplied:
+            raise Refusal(
+                400,
+                "This calibrator was fitted on the model's own answers, so it can't rate a "
+                "supplied response. Serve a run on questions with a response column.",
+            )
+        rating = await self._rating(question, await self.model.outcome(question, self._complete))
+        self._observe(rating)
+        return rating
+
+    async def _calibrated(self, request: ChatRequest) -> _Draft | None:
+        """None if the client's cap would have cut this reply."""
+        question, usage = request.question(), Usage()
+        first: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+
+        async def call(wanted: Request) -> Reply:
+            reply = await self._complete(wanted)
+            usage.add(reply.usage)
+            if wanted.purpose == ANSWER and not first.done():
+                first.set_result(reply)
+            return reply
+
+        async def rate() -> Rating:
+            outcome = await self.model.outcome(question, call)
+            if not first.done():
+                raise _no_reply(outcome.failure or "")
+            return self._noted(await self._rating(question, outcome), request)
+
+        rating = _alongside(rate())
+        either: list[asyncio.Future[Any]] = [first, rating]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not first.done():
+            await rating
+        reply = first.result()
+        if request.cap and reply.usage.completion_tokens > request.cap:
+            rating.cancel()
+            return None
+        content = _OUR_TAGS.sub("", without_thinking(reply.text)).strip()
+        return _Draft(content, reply.cut_short, usage, rating)
+
+    async def _local(self, request: ChatRequest, rating: Rating) -> _Draft:
+        if request.settings_in_force:
+            name = request.settings_in_force[0]
+            raise Refusal(400, f"A local model can't follow {name}. Leave it out.", name)
+        if any(turn.text is None for turn in request.messages):
+            raise Refusal(
+                400, "A local model reads only text, with no images or tools.", "messages"
+            )
+        body = self._upstream_body(request)
+        wanted = Request(
+            tuple(
+                Message("system" if turn.role in SYSTEM_ROLES else turn.role, turn.text or "")
+                for turn in request.messages
+            ),
+            reasoning_tokens=request.cap or UNCAPPED_TOKENS,
+            temperature=body["temperature"],
+            top_p=body.get("top_p", 1.0),
+            seed=random.getrandbits(31) if request.seed is None else request.seed,
+        )
+        try:
+            reply = await self._complete(wanted)
+        except CallFailed as failure:
+            raise Refusal(400, f"The model can't answer this: {failure}.") from None
+        done: asyncio.Future[Rating] = asyncio.get_running_loop().create_future()
+        done.set_result(rating)
+        is_cut_short = reply.usage.completion_tokens > wanted.reasoning_tokens
+        reply.usage.completion_tokens -= is_cut_short
+        return _Draft(reply.text, is_cut_short, reply.usage, done)
+
+    async def _sent(self, draft: _Draft, request: ChatRequest) -> Response:
+        completion, ending = Completion(self.name), "length" if draft.is_cut_short else "stop"
+        if not request.stream:
+            rated = {"howsure": (await draft.rating).model_dump()}
+            return as_json(completion.whole(draft.content, ending, draft.usage) | rated)
+
+        async def events() -> AsyncIterator[bytes]:
+            yield event(completion.chunk({"role": "assistant", "content": draft.content}))
+            rating, last = await draft.rating, completion.chunk({}, ending)
+            if request.stream_options and request.stream_options.include_usage:
+                yield event(last)
+                last = completion.usage_chunk(draft.usage)
+            yield event(last | {"howsure": rating.model_dump()}) + DONE
+
+        return StreamingResponse(events(), media_type="text/event-stream")
+
+    def _upstream_body(self, request: ChatRequest) -> dict[str, Any]:
+        """As the client sent it, but for the model. Sampling that it omits is the run's."""
+        setup, given = (
+            self.model.setup,
+            request.model_dump(exclude_unset=True, exclude={"category"}),
+        )
+        usual = {"temperature": setup.prompting.temperature}
+        if "temperature" in setup.model.learned.get("refused", ()):
+            usual = {}
+        if setup.prompting.top_p < 1:
+            usual["top_p"] = setup.prompting.top_p
+        return usual | {k: v for k, v in given.items() if v is not None} | {"model": self.name}
+
+    async def _complete(self, request: Request) -> Reply:
+        """What would stop a run only fails one call here, as the server may recover."""
+        try:
+            return await self.model.complete(request)
+        except HowsureError as error:
+            raise CallFailed(str(error).rstrip(".")) from None
+
+    async def _rating(self, question: Question, outcome: Outcome) -> Rating:
+        """Answers that end together are rated together, which costs little more than one."""
+        loop = asyncio.get_running_loop()
+        promise: asyncio.Future[Answer] = loop.create_future()
+        self._unrated.append((question, outcome, promise))
+        if len(self._unrated) == 1:
+            loop.call_soon(self._rate_waiting)
+        answer = await promise
+        return Rating(
+            probability=answer.probability, abstain=answer.abstain, warnings=answer.warnings
+        )
+
+    def _rate_waiting(self) -> None:
+        (questions, outcomes, promises), self._unrated = zip(*self._unrated, strict=True), []
+        try:
+            answers = self.model.rated(questions, outcomes)
+        except Exception as error:
+            for promise in promises:
+                if not promise.done():
+                    promise.set_exception(error)
+            return
+        for promise, answer in zip(promises, answers, strict=True):
+            if not promise.done():
+                promise.set_result(answer)
+
+    def _noted(self, rating: Rating, request: ChatRequest) -> Rating:
+        self._observe(rating)
+        if request.model not in (None, self.name):
+            rating.warnings.append(f"Another model was asked for, but {self.name} answered.")
+        return rating
+
+
+def _alongside(work: Coroutine[Any, Any, Rating]) -> "asyncio.Task[Rating]":
+    """A task that ends with the request's own, as when the client leaves."""
+    task = asyncio.create_task(work)
+    if parent := asyncio.current_task():
+        parent.add_done_callback(lambda _: task.cancel())
+    return task
+
+
+def _unrated(reason: str) -> Rating:
+    return Rating(probability=None, abstain=True, warnings=[f"No probability, as {reason}."])
+
+
+def _no_reply(failure: str) -> Refusal:
+    if "longer than the model's context" in failure:
+        return Refusal(400, f"The model can't answer this: {failure}.", "messages")
+    return Refusal(502, f"The model gave no reply: {failure}.")
