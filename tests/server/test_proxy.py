@@ -17,7 +17,7 @@ TURNS = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": 
 
 
 def stream_of(*chunks):
-    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    events = "".join(f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks)
     return web.Response(
         text=f": ping\n\n{events}data: [DONE]\n\n", content_type="text/event-stream"
     )
@@ -89,13 +89,48 @@ def test_a_cap_that_would_cut_the_reply_is_honoured(fitted, serving, server):
     assert [body["max_tokens"] for body in server.bodies].count(3) == 1
 
 
+@pytest.mark.parametrize(
+    "calibrated",
+    [
+        lambda: completion("<ANSWER>5</ANSWER>", model="fake-2"),
+        lambda: completion("", refusal="No."),
+        lambda: completion("First, we should", finish_reason="length"),
+    ],
+)
+def test_a_call_that_gives_no_calibrated_answer_is_made_again_as_sent(
+    fitted, serving, server, calibrated
+):
+    server.behave = lambda body: calibrated() if len(body["messages"]) > 1 else completion("Plain.")
+    reply = ask(serving(fitted))
+    assert (reply.choices[0].message.content, reply.howsure["probability"]) == ("Plain.", None)
+
+
+def test_a_system_prompt_in_the_runs_logs_is_the_one_that_is_rated(run_on, serving):
+    system = {"role": "system", "content": "Be kind.\n\nAnd brief."}
+    logs = [
+        each | {"question": [system, {"role": "user", "content": each["question"]}]}
+        for each in sums(40)
+    ]
+    client = serving(run_on(logs, style="brief").directory)
+    reply = client.chat.completions.with_raw_response.create(
+        model="fake", messages=logs[0]["question"]
+    )
+    assert float(reply.headers["X-Howsure-Probability"]) == reply.parse().howsure["probability"]
+    for before in ([], [system | {"content": "Be rude."}], [system, *TURNS]):
+        assert ask(client, before=before).howsure["probability"] is None
+
+
 def test_a_relayed_stream_keeps_its_chunks_and_a_broken_one_is_an_error(fitted, serving, server):
     client = serving(fitted)
-    server.behave = lambda body: stream_of(delta("A"), delta("B"), delta("", "stop"))
+    server.behave = lambda body: stream_of(delta("A"), delta("B\u2028\x85C"), delta("", "stop"))
     chunks = list(ask(client, stream=True, temperature=1))
-    assert [chunk.choices[0].delta.content for chunk in chunks] == ["A", "B", ""]
+    assert [chunk.choices[0].delta.content for chunk in chunks] == ["A", "B\u2028\x85C", ""]
     assert [hasattr(chunk, "howsure") for chunk in chunks] == [False, False, True]
     server.behave = lambda body: stream_of(delta("A"))
+    assert list(ask(client, stream=True, temperature=1))[-1].howsure["probability"] is None
+    server.behave = lambda body: web.Response(
+        text=f"data: {json.dumps(delta('A'))}\n\n", content_type="text/event-stream"
+    )
     with pytest.raises(openai.APIError, match="broke off"):
         list(ask(client, stream=True, temperature=1))
 

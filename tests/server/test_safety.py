@@ -84,6 +84,8 @@ def test_bad_requests_get_openais_error_and_cost_nothing(fitted, serving, server
         response = post(client, body)
         assert response.status_code == status
         assert set(response.json()["error"]) == {"message", "type", "param", "code"}
+    rated = json.dumps({"question": "Why?", "response": "So.", "context": "\ud800"})
+    assert httpx2.post(f"{client.base_url}rate", content=rated, headers=JSON).status_code == 400
     assert "message" in httpx2.get(f"{client.base_url}nothing").json()["error"]
     assert not server.bodies
 
@@ -94,7 +96,7 @@ def test_the_upstream_key_is_in_no_reply(fitted, serving, server, monkeypatch):
     for status, relayed in ((400, 400), (401, 502), (500, 502)):
         server.behave = lambda body, status=status: error(status, f"Not with {KEY}.")
         responses = post(client), post(client, CHAT | {"temperature": 1})
-        assert [response.status_code for response in responses] == [502, relayed]
+        assert [response.status_code for response in responses] == [relayed] * 2
         assert not any(KEY in response.text for response in responses)
     server.behave = lambda body: completion(f"<ANSWER>{KEY}</ANSWER>")
     assert KEY not in post(client).text + post(client, CHAT | {"temperature": 1}).text

@@ -1,6 +1,7 @@
 """Questions that are logged as a list of chat messages."""
 
 import ast
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -10,7 +11,8 @@ from howsure.data.cells import SEQUENCES
 from howsure.data.values import clean_text
 
 _OPENS_A_LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*\{\s*["']""")
-_EARLIER_TURNS = re.compile(r"\nAssistant: ")
+_HISTORY = re.compile(r"(?:\A|(?<=\n\n))(?:System|Developer|User|Assistant): .*", re.DOTALL)
+_TURN_STARTS = re.compile(r"^(?:User|Assistant): ", re.MULTILINE)
 
 
 class Chat(NamedTuple):
@@ -37,9 +39,13 @@ def read_chat(cell: object) -> Chat | None:
     return Chat(turns[last][1], history or None, text if role == "assistant" else None)
 
 
-def has_turns(context: str | None) -> bool:
-    """Whether a question's context holds the history that `read_chat` makes of earlier turns."""
-    return bool(context and _EARLIER_TURNS.search(context))
+def chat_form(context: str | None) -> str:
+    """Equal for questions that follow the same logged system prompt, and earlier turns or none."""
+    history = _HISTORY.search(context or "")
+    system, *turns = _TURN_STARTS.split(history[0]) if history else [""]
+    words = system.split()[1:]
+    digest = hashlib.blake2b(ascii(words).encode(), digest_size=6).hexdigest() if words else ""
+    return f"{digest}{'+turns' if turns else ''}"
 
 
 def _written_list(text: str) -> Any:

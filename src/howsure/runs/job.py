@@ -19,7 +19,6 @@ from howsure.analysis.directory import (
     VECTORS,
     check_spares_input,
 )
-from howsure.data.chats import has_turns
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
@@ -88,7 +87,7 @@ class _Job:
         self.asker = _asker(
             model, options, adapter, supplied=self.questions[0].response is not None
         )
-        self.asker.setup.had_turns = any(has_turns(each.context) for each in self.chosen)
+        self.asker.setup.note_chats(self.chosen)
         self.prompting = self.asker.setup.prompting
         self.verdicts: Verdicts = {}
         if has_verdicts:

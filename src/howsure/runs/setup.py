@@ -1,14 +1,20 @@
 """The models, prompts and sampling that a run's replies and its calibrator belong to."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
 
+from howsure.data.chats import chat_form
+from howsure.data.questions import Question
 from howsure.errors import HowsureError
 from howsure.models.adapter import Adapter
 from howsure.models.address import Address
 from howsure.models.protocol import Reply, Request
 from howsure.prompts import Prompting
+
+FEWEST_OF_A_FORM = 20
 
 
 class Identity(BaseModel):
@@ -54,7 +60,13 @@ class Setup(BaseModel):
     adapter: Adapter | None = None
     prompting: Prompting
     supplied: bool = False  # whether questions come with their responses
-    had_turns: bool = False  # whether some came after earlier turns of a chat
+    chat_forms: list[str] = [""]  # the kinds of chat that its questions were part of
+
+    def note_chats(self, questions: Sequence[Question]) -> None:
+        """A handful of rows doesn't calibrate their kind."""
+        forms = Counter(chat_form(question.context) for question in questions)
+        enough = min(FEWEST_OF_A_FORM, len(questions) / 5)
+        self.chat_forms = sorted(form for form, rows in forms.items() if rows >= enough)
 
     def asked(self, request: Request) -> Identity:
         return self.second if self.second and request.prefers_second_model else self.model

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +11,9 @@ from fastapi.responses import StreamingResponse
 
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
-from howsure.models.http.model import HttpModel
-from howsure.models.protocol import ANSWER, CallFailed, Message, Reply, Request, Usage
-from howsure.parsing import without_thinking
+from howsure.models.http.model import Exhausted, HttpModel, Unreachable
+from howsure.models.protocol import CallFailed, Message, Reply, Request, Usage
+from howsure.parsing import parse_reply, without_tags
 from howsure.runs.answerer import Answer
 from howsure.runs.answering import CalibratedModel
 from howsure.runs.asking import Outcome
@@ -23,7 +22,6 @@ from howsure.server.replies import DONE, Completion, Rating, Refusal, as_json, e
 from howsure.server.requests import SYSTEM_ROLES, ChatRequest
 
 UNCAPPED_TOKENS = 1_024
-_OUR_TAGS = re.compile(r"<confidence>[^<]{0,40}(?:</confidence>)?|</?answer>|</confidence>", re.I)
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,16 @@ class Proxy:
     async def chat(self, request: ChatRequest) -> Response:
         reason = next(request.departures(self.model.setup), None)
         if reason is None:
-            if draft := await self._calibrated(request):
+            draft = await self._calibrated(request)
+            if isinstance(draft, _Draft):
                 return await self._sent(draft, request)
-            reason = "the calibrated reply was longer than max_tokens"
-        rating = self._noted(_unrated(reason), request)
+            reason = draft
+        rating = _unrated(reason)
         upstream = (await self.model.connected()).first
         if isinstance(upstream, HttpModel):
-            return await relayed(upstream, self._upstream_body(request), rating)
+            return await relayed(
+                upstream, self._upstream_body(request), self._noted(rating, request)
+            )
         return await self._sent(await self._local(request, rating), request)
 
     async def rate(self, question: Question) -> Rating:
@@ -66,23 +67,25 @@ class Proxy:
         self._observe(rating)
         return rating
 
-    async def _calibrated(self, request: ChatRequest) -> _Draft | None:
-        """None if the client's cap would have cut this reply."""
-        question, usage = request.question(), Usage()
-        first: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+    async def _calibrated(self, request: ChatRequest) -> _Draft | str:
+        """Or else the reason why the request should be made again, as it was sent."""
+        question, usage = request.question(self.model.setup), Usage()
+        first: asyncio.Future[Reply | CallFailed] = asyncio.get_running_loop().create_future()
 
         async def call(wanted: Request) -> Reply:
-            reply = await self._complete(wanted)
+            try:
+                reply = await self._complete(wanted)
+            except CallFailed as failure:
+                if not first.done():
+                    first.set_result(failure)
+                raise
             usage.add(reply.usage)
-            if wanted.purpose == ANSWER and not first.done():
+            if not first.done():
                 first.set_result(reply)
             return reply
 
         async def rate() -> Rating:
-            outcome = await self.model.outcome(question, call)
-            if not first.done():
-                raise _no_reply(outcome.failure or "")
-            return self._noted(await self._rating(question, outcome), request)
+            return await self._rating(question, await self.model.outcome(question, call))
 
         rating = _alongside(rate())
         either: list[asyncio.Future[Any]] = [first, rating]
@@ -90,11 +93,18 @@ class Proxy:
         if not first.done():
             await rating
         reply = first.result()
-        if request.cap and reply.usage.completion_tokens > request.cap:
-            rating.cancel()
-            return None
-        content = _OUR_TAGS.sub("", without_thinking(reply.text)).strip()
-        return _Draft(content, reply.cut_short, usage, rating)
+        if isinstance(reply, CallFailed):
+            reason = f"the calibrated call failed: {reply}"
+        elif request.cap and reply.usage.completion_tokens > request.cap:
+            reason = "the calibrated reply was longer than max_tokens"
+        elif reply.cut_short and parse_reply(reply.text, cut_short=True).answer is None:
+            reason = "the reply was longer than the run's style allows"
+        else:
+            return _Draft(without_tags(reply.text), reply.cut_short, usage, rating)
+        rating.cancel()
+        if isinstance(reply, Exhausted):
+            raise Refusal(502, f"The model gave no reply: {reply}.")
+        return reason
 
     async def _local(self, request: ChatRequest, rating: Rating) -> _Draft:
         if request.settings_in_force:
@@ -128,12 +138,13 @@ class Proxy:
     async def _sent(self, draft: _Draft, request: ChatRequest) -> Response:
         completion, ending = Completion(self.name), "length" if draft.is_cut_short else "stop"
         if not request.stream:
-            rated = {"howsure": (await draft.rating).model_dump()}
-            return as_json(completion.whole(draft.content, ending, draft.usage) | rated)
+            rating = self._noted(await draft.rating, request)
+            whole = completion.whole(draft.content, ending, draft.usage)
+            return as_json(whole | {"howsure": rating.model_dump()}, headers=rating.headers)
 
         async def events() -> AsyncIterator[bytes]:
             yield event(completion.chunk({"role": "assistant", "content": draft.content}))
-            rating, last = await draft.rating, completion.chunk({}, ending)
+            rating, last = self._noted(await draft.rating, request), completion.chunk({}, ending)
             if request.stream_options and request.stream_options.include_usage:
                 yield event(last)
                 last = completion.usage_chunk(draft.usage)
@@ -159,7 +170,8 @@ class Proxy:
         try:
             return await self.model.complete(request)
         except HowsureError as error:
-            raise CallFailed(str(error).rstrip(".")) from None
+            failure = Exhausted if isinstance(error, Unreachable) else CallFailed
+            raise failure(str(error).rstrip(".")) from None
 
     async def _rating(self, question: Question, outcome: Outcome) -> Rating:
         """Answers that end together are rated together, which costs little more than one."""
@@ -203,9 +215,3 @@ def _alongside(work: Coroutine[Any, Any, Rating]) -> "asyncio.Task[Rating]":
 
 def _unrated(reason: str) -> Rating:
     return Rating(probability=None, abstain=True, warnings=[f"No probability, as {reason}."])
-
-
-def _no_reply(failure: str) -> Refusal:
-    if "longer than the model's context" in failure:
-        return Refusal(400, f"The model can't answer this: {failure}.", "messages")
-    return Refusal(502, f"The model gave no reply: {failure}.")

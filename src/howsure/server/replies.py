@@ -23,6 +23,12 @@ class Rating(BaseModel):
     abstain: bool
     warnings: list[str]
 
+    @property
+    def headers(self) -> dict[str, str]:
+        """For clients that drop the fields that they don't know."""
+        fields = self.model_dump(exclude={"warnings"}).items()
+        return {f"X-Howsure-{name.capitalize()}": json.dumps(value) for name, value in fields}
+
 
 class ErrorDetail(BaseModel):
     message: str

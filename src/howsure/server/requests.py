@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from howsure.data.chats import read_chat
+from howsure.data.chats import chat_form, read_chat
 from howsure.data.questions import Question
 from howsure.runs.setup import Setup
 
@@ -30,10 +30,21 @@ SYSTEM_ROLES = "system", "developer"
 Text = Annotated[str, Field(pattern=r"\S")]
 
 
+class _Body(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _can_be_passed_on(cls, given: Any) -> Any:
+        try:
+            json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, TypeError, RecursionError):
+            raise ValueError("it isn't valid JSON in UTF-8") from None
+        return given
+
+
 class Turn(BaseModel):
     model_config = ConfigDict(extra="allow")
 
-    role: str
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[dict[str, Any]] | None = None
 
     @property
@@ -53,7 +64,7 @@ class StreamOptions(BaseModel):
     include_usage: StrictBool | None = None
 
 
-class ChatRequest(BaseModel):
+class ChatRequest(_Body):
     """OpenAI's request, and `category`."""
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
@@ -64,19 +75,10 @@ class ChatRequest(BaseModel):
     stream: StrictBool | None = None
     stream_options: StreamOptions | None = None
     temperature: float | None = Field(None, ge=0, le=2)
-    top_p: float | None = Field(None, gt=0, le=1)
+    top_p: float | None = Field(None, ge=0, le=1)
     seed: int | None = None
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _can_be_passed_on(cls, given: Any) -> Any:
-        try:
-            json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
-        except (ValueError, TypeError, RecursionError):
-            raise ValueError("it isn't valid JSON in UTF-8") from None
-        return given
 
     @model_validator(mode="after")
     def _has_only_known_fields(self) -> Self:
@@ -97,37 +99,38 @@ class ChatRequest(BaseModel):
 
     def departures(self, setup: Setup) -> Iterator[str]:
         """How it differs from what was calibrated, in words that follow "as"."""
-        prompting, roles = setup.prompting, [turn.role for turn in self._conversation()]
+        prompting, first, last = setup.prompting, self.messages[0], self.messages[-1]
         if setup.supplied:
             yield "this calibrator rates supplied responses, at /v1/rate"
         yield from (f"the run didn't set {name}" for name in self.settings_in_force)
         if any(turn.text is None for turn in self.messages):
             yield "the run had only text, with no images or tools"
-        if self._system().split() != prompting.system.split():
-            yield f"the run had {'another' if prompting.system else 'no'} system prompt"
+        if last.role != "user" or not (last.text or "").strip():
+            yield "the last turn is no question from the user"
         if self.temperature not in (None, prompting.temperature):
             yield f"the run's temperature was {prompting.temperature:g}"
         if prompting.temperature and self.top_p not in (None, prompting.top_p):
             yield f"the run's top_p was {prompting.top_p:g}"
-        if roles[-1:] != ["user"] or not (self.messages[-1].text or "").strip():
-            yield "the last turn is no question from the user"
-        if len(roles) > 1 and not (setup.had_turns and {*roles} <= {"user", "assistant"}):
+        system = first.text or "" if first.role in SYSTEM_ROLES else ""
+        form = chat_form(self.question(setup).context)
+        logged = {each.partition("+")[0] for each in setup.chat_forms}
+        is_another = prompting.system and system.split() != prompting.system.split()
+        if is_another or form.partition("+")[0] not in logged:
+            had_one = prompting.system or any(logged)
+            yield f"the run had {'another' if had_one else 'no'} system prompt"
+        if form not in setup.chat_forms or any(x.role in SYSTEM_ROLES for x in self.messages[1:]):
             yield "the run had no conversations like this one"
 
-    def question(self) -> Question:
-        chat = read_chat([{"role": x.role, "content": x.text} for x in self._conversation()])
+    def question(self, setup: Setup) -> Question:
+        """The run's own --system is in its prompt. Any other turn is context, as it was in logs."""
+        has_ours = setup.prompting.system and self.messages[0].role in SYSTEM_ROLES
+        turns = self.messages[1:] if has_ours else self.messages
+        chat = read_chat([{"role": turn.role, "content": turn.text} for turn in turns])
         text, history, _ = chat or ("", None, None)
         return Question(text, category=self.category, context=history)
 
-    def _system(self) -> str:
-        first = self.messages[0]
-        return first.text or "" if first.role in SYSTEM_ROLES else ""
 
-    def _conversation(self) -> list[Turn]:
-        return self.messages[self.messages[0].role in SYSTEM_ROLES :]
-
-
-class RateRequest(BaseModel, extra="forbid"):
+class RateRequest(_Body, extra="forbid"):
     question: Text
     response: Text
     category: str | None = None

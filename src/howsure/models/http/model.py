@@ -47,6 +47,14 @@ class _Setback:
     rate_limited: bool = False
 
 
+class Exhausted(CallFailed):
+    """Every try met a passing fault."""
+
+
+class Unreachable(HowsureError):
+    pass
+
+
 class Refused(CallFailed):
     """The server won't take a relayed request as it is."""
 
@@ -206,6 +214,8 @@ class HttpModel:
         complaint = complaint_of(error)[:5_000]
         said = f"HTTP {error.status_code}: {self._quoted(complaint)}"
         match trouble := diagnose(error.status_code, complaint):
+            case Trouble.TOO_LONG | Trouble.REFUSED | Trouble.UNKNOWN_MODEL if call.is_relayed:
+                raise Refused(self._quoted(complaint), error.status_code) from None
             case Trouble.BAD_KEY:
                 # Servers quote parts of a refused key, so their words are left out.
                 raise HowsureError(
@@ -221,8 +231,6 @@ class HttpModel:
                 raise HowsureError(
                     f"The account at {self._base_url} is out of credit ({said}). Top it up."
                 ) from None
-            case Trouble.TOO_LONG | Trouble.REFUSED if call.is_relayed:
-                raise Refused(self._quoted(complaint), error.status_code) from None
             case Trouble.TOO_LONG if call.dialect.thinking_tokens and call.dialect.is_capped:
                 # The room for thinking may be what doesn't fit. The context then sets the cap.
                 call.dialect = call.dialect.uncapped()
@@ -249,11 +257,11 @@ class HttpModel:
             allowed = ATTEMPTS_AT_FIRST_CONTACT
         if call.failures >= allowed:
             if setback.unreachable:
-                raise HowsureError(
+                raise Unreachable(
                     f"Can't reach {self._base_url} ({setback.reason}). "
                     "Check the URL and that the server is running."
                 )
-            raise CallFailed(setback.reason, call.usage)
+            raise Exhausted(setback.reason, call.usage)
         if setback.wait > LONGEST_PAUSE:
             raise HowsureError(
                 f"{self._base_url} asks for a pause of {setback.wait / 60:.0f} minutes "

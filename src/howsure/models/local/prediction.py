@@ -38,7 +38,7 @@ class Prediction(NamedTuple):
 def _nucleus(chances: torch.Tensor, top_p: float) -> torch.Tensor:
     """Only the fewest likeliest tokens whose chances add up to `top_p`."""
     ranked = chances.sort(descending=True).values
-    return chances * (chances >= ranked[ranked.cumsum(-1) - ranked < top_p][-1])
+    return chances * (chances >= ranked[(ranked.cumsum(-1)[:-1] < top_p).sum()])
 
 
 def predict(output: Output, choices: Sequence[Choice], watched: list[int]) -> list[Prediction]:
