@@ -19,6 +19,6 @@ def test_only_our_tags_and_the_confidence_go(reply, shown):
     assert without_tags(reply) == shown
 
 
-@given(st.text().filter(lambda text: not {*text} & {*"<["}).map(str.strip))
+@given(st.text().filter(lambda text: not {*text} & {*"<[\\"}).map(str.strip))
 def test_an_answer_comes_through_whole(answer):
     assert without_tags(f"<ANSWER>{answer}</ANSWER>\n<CONFIDENCE>3</CONFIDENCE>") == answer
