@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint llama
+.PHONY: demo test lint llama labels
 
 demo: .venv/installed
 	$(BIN)/python -m howsure.demo
@@ -15,6 +15,12 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The labels behind docs/introspection-results.md. DATA is described in docs/benchmarks.md.
+labels: .venv/installed
+	$(BIN)/python -m benchmarks.introspection_pool $(DATA) benchmarks/output/pool.jsonl
+	$(BIN)/howsure introspect label benchmarks/output/pool.jsonl --precision bfloat16 \
+		--model HuggingFaceTB/SmolLM2-360M-Instruct --out benchmarks/output/introspection
 
 # The tests against a real llama.cpp server are skipped without this, or llama-server on the PATH.
 llama: .tools/llama/bin/llama-server
