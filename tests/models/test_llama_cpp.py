@@ -10,6 +10,7 @@ import openai
 import pytest
 
 import howsure
+from howsure import introspection
 
 pytestmark = pytest.mark.real
 TOOLS = Path(__file__).parents[2] / ".tools" / "llama" / "bin"
@@ -70,3 +71,11 @@ def test_the_main_job_on_a_real_server(llama_url, easy_and_hard, tmp_path):
         )
         assert len(chunks) > 2
         assert last.howsure["probability"] is None
+
+
+def test_labelling_on_a_real_server(llama_url, easy_and_hard, tmp_path):
+    questions = [easy_and_hard[0], easy_and_hard[-1]]
+    summary = introspection.label(questions, model="smol", base_url=llama_url, out=tmp_path)
+    counts = {label.question.category: label.cres["auto"] for label in summary.labelled.labels}
+    assert counts["capitals"] >= 5
+    assert counts["products"] == 0
