@@ -109,6 +109,12 @@ def test_a_folder_without_responses_is_named(tmp_path, command):
     assert (status, "reproduce introspection" in err) == (2, True)
 
 
+def test_a_mean_has_an_interval_only_where_ratings_differ():
+    value, low, high = metrics.mean([0, 0.5, 1, 1])
+    assert low < value == 0.625 < high
+    assert np.isnan(metrics.mean([0.25] * 4).low)
+
+
 def test_agreement_is_krippendorffs_alpha():
     # By hand: 2 of 6 values are in a split pair, where chance would split 18 of 30 ordered pairs.
     assert metrics.agreement([[0, 0], [1, 1], [0, 1], [1]]).value == pytest.approx(

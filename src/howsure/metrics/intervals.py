@@ -62,9 +62,10 @@ def share(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
 
 
 def mean(values: ArrayLike) -> Estimate:
+    """Values that are all alike get no interval, as their resamples would claim certainty."""
     values = np.asarray(values, dtype=float)
-    if not values.size:
-        return Estimate(np.nan, np.nan, np.nan)
+    if len(np.unique(values)) < 2:
+        return Estimate(float(values[0]) if values.size else np.nan, np.nan, np.nan)
     terms = np.stack([np.ones_like(values), values])
     return estimate_from_terms(terms, accuracy.from_sums, None)
 
