@@ -8,6 +8,7 @@ from howsure.files import user_path
 ANSWERS = "answers.csv"
 UNFITTED_ANSWERS = "unfitted-answers.csv"
 CALIBRATOR = "calibrator.json"
+LABELS = "labels.json"
 REPORT = "report.html"
 RUN_STORE = "run.sqlite"
 VECTORS = "vectors.npz"

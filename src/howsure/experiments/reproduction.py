@@ -8,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from howsure.analysis.directory import CALIBRATOR, REPORT
+from howsure.analysis.directory import CALIBRATOR, LABELS, REPORT
 from howsure.data.tables import write_table
 from howsure.errors import HowsureError
 from howsure.experiments.tables import Bars, Table, fields
 from howsure.files import replacing
-from howsure.introspection.labels import LABELS
 from howsure.report.page import write_page
 
 MARKDOWN, CSV = "tables.md", "tables.csv"

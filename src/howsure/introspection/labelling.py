@@ -10,7 +10,7 @@ from typing import Any, get_args
 import pandas as pd
 from pydantic import Field
 
-from howsure.analysis.directory import CALIBRATOR, REPORT, RUN_STORE, check_spares_input
+from howsure.analysis.directory import CALIBRATOR, LABELS, REPORT, RUN_STORE, check_spares_input
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource, write_table
 from howsure.errors import HowsureError
@@ -18,7 +18,6 @@ from howsure.files import user_path
 from howsure.grading.classes import HowMany
 from howsure.introspection.dataset import write_dataset
 from howsure.introspection.labels import (
-    LABELS,
     SHARES,
     Grader,
     Label,
@@ -81,11 +80,11 @@ def plan(questions: TableSource, *, model: str | Path, out: str | Path, **option
 
 
 async def label_like(
-    labelled: LabelSet, questions: Sequence[Question], store: Store, connection: Connection
+    labelled: LabelSet, questions: Sequence[Question], store: Store, given: Connection
 ) -> Labelling:
     """Label further questions with the model, prompts and sampling of `labelled`."""
     setup = labelled.setup.model_copy(deep=True)
-    options = AskingOptions(**connection.model_dump(include=set(Connection.model_fields)))
+    options = AskingOptions(**given.connection)
 
     async def check_weights(*_: object) -> None:
         if difference := setup.model.difference_from(labelled.setup.model):

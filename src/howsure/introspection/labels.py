@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from howsure.analysis.directory import LABELS
 from howsure.analysis.groups import linked
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
@@ -18,7 +19,6 @@ from howsure.introspection.prefixes import Prefixes
 from howsure.runs.setup import Setup
 from howsure.versioned import Versioned
 
-LABELS = "labels.json"
 Grader = Literal["auto", "lexical"]
 Split = Literal["train", "dev", "test"]
 SHARES: dict[Split, float] = {"train": 0.7, "dev": 0.1, "test": 0.2}

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 from howsure.models.protocol import Request, Usage, estimate_prompt_tokens
@@ -32,6 +32,10 @@ class Plan:
         prompts = sum(prompt for prompt, _ in sizes.values())
         room = sum(room for _, room in sizes.values())
         return cls(questions, len(sizes), prompts, round(room * USUAL_SHARE_OF_ROOM), room)
+
+    @classmethod
+    def total(cls, plans: Iterable[Self], times: int = 1) -> Self:
+        return cls(*(times * sum(column) for column in zip(*map(astuple, plans), strict=True)))
 
 
 class OverBudget(Exception):

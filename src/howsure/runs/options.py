@@ -36,6 +36,11 @@ class Connection(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             rule = problem["msg"].replace("Input", name.replace("_", "-"))
             raise HowsureError(f"--{rule}, not {problem['input']!r}.") from None
 
+    @property
+    def connection(self) -> dict[str, Any]:
+        """These options alone, without those of a subclass."""
+        return self.model_dump(include=set(Connection.model_fields))
+
     def open(self, address: Address, **more: Any) -> Model:
         return address.connect(
             concurrency=self.concurrency, timeout=self.timeout, device=self.device, **more

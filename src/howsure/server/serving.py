@@ -39,7 +39,7 @@ def create_app(directory: str | Path, **options: Any) -> "FastAPI":
     from howsure.server.app import build_app
 
     given = ServeOptions.checked(**options)
-    model = load(directory, **given.model_dump(include=set(Connection.model_fields)))
+    model = load(directory, **given.connection)
     if not isinstance(model, CalibratedModel):
         raise HowsureError(
             f"{directory} holds an adapter, not a run. Calibrate it with `howsure run --adapter`, "

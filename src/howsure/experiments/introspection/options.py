@@ -1,7 +1,6 @@
 """What `reproduce introspection` can be told."""
 
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field, PositiveInt
 
@@ -27,7 +26,3 @@ class StudyOptions(Connection, frozen=True):
     batch_size: PositiveInt = 8
     seed: int = Field(0, ge=0, lt=2**32)
     precision: Precision = "auto"
-
-    @property
-    def connection(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Connection.model_fields))

@@ -1,7 +1,6 @@
 """The protocol: label, train each method, test in and out of domain, and write the tables."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
 from importlib.util import find_spec
 from itertools import zip_longest
 from pathlib import Path
@@ -83,7 +82,7 @@ class Study:
             for title, questions in {paper.IN_DOMAIN: examples, **self._others}.items():
                 setup = _for_test(title, Setup(model=Identity(address=model), prompting=prompting))
                 plans.append(self._test_plan(title, setup, questions))
-        return Plan(*map(sum, zip(*map(astuple, plans), strict=True)))
+        return Plan.total(plans)
 
     def run(self) -> Reproduction:
         """Labels, adapters and replies that `out` already holds are not made again."""
@@ -160,7 +159,7 @@ class Study:
         ]
         # In domain, each number of classes has a balanced set of its own.
         times = len(questions) * (len(CLASSES) if title == paper.IN_DOMAIN else 1)
-        return Plan(*(times * sum(column) for column in zip(*map(astuple, plans), strict=True)))
+        return Plan.total(plans, times)
 
     def _labelling(self, model: Address) -> dict[str, Any]:
         chosen = self._options.model_dump(include={"limit", "seed", "precision"})

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +52,10 @@ class Runs:
         ]
 
     def plan(self) -> Plan:
-        plans = [
-            astuple(job.plan(each.rows, model=model, out=out, **self._options))
+        return Plan.total(
+            job.plan(each.rows, model=model, out=out, **self._options)
             for model, each, out in self._pairs
-        ]
-        return Plan(*map(sum, zip(*plans, strict=True)))
+        )
 
     def samples(self) -> Iterator[Sample]:
         for model, each, out in self._pairs:
