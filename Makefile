@@ -30,5 +30,5 @@ llama: .tools/llama/bin/llama-server
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[reproduce,serve,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[reproduce,serve,ray,dev]'
 	touch $@
