@@ -182,12 +182,13 @@ def test_labels_and_runs_keep_out_of_each_others_folders(label_on, planter, run_
         label_on(planted(5), out=tmp_path / "run")
 
 
-def test_a_damaged_file_is_made_again_and_a_newer_one_is_left(label_on, tmp_path):
+def test_a_damaged_file_is_made_again_once_moved_and_a_newer_one_is_left(label_on, tmp_path):
     label_on(planted(5))
     path = tmp_path / "labels/labels.json"
     path.write_text('{"format_version": 1, "labels"')
     with pytest.raises(HowsureError, match="damaged"):
-        LabelSet.of(path.parent)
+        label_on(planted(5))
+    path.unlink()
     assert len(label_on(planted(5)).labelled.labels) == 5
     path.write_text('{"format_version": 2}')
     with pytest.raises(HowsureError, match="Upgrade"):

@@ -131,6 +131,7 @@ def fit_answers(
         origin=origin,
         notes=[*notes, *_signal_notes(chosen, correct, calibrator.method)],
         vectors=list(vectors),
+        answers=len(answers),
         columns=dict(columns),
         scales={name: Scale.of(values) for name, values in signals.items() if values.count()},
         effects=effects,

@@ -14,6 +14,13 @@ RUN_STORE = "run.sqlite"
 VECTORS = "vectors.npz"
 
 
+def how_to_remake(directory: Path) -> str:
+    """What to do about a damaged result, in words that follow "Restore it, or"."""
+    if _is_there(directory / RUN_STORE):
+        return "move it away and repeat the `howsure run` that made it, which needs no new calls"
+    return "repeat the `howsure fit` or `howsure run` that made it, with another --out"
+
+
 def remove_results(directory: Path) -> None:
     """Make sure that new answers never lie beside the calibrator or report of old ones."""
     try:
@@ -38,6 +45,15 @@ def check_free_for_fit(directory: Path, table: object) -> None:
                 f"{path} is not from a finished fit, and would be overwritten. "
                 "Move it, or choose another --out."
             )
+
+
+def has_store(store: Path, result: Path) -> bool:
+    """SQLite takes an emptied store for a new one, whose replies would all be paid for again."""
+    if _is_there(result) and _is_there(store) and not store.stat().st_size:
+        raise HowsureError(
+            f"{store} is damaged (it is empty). Restore it, or choose another --out."
+        )
+    return _is_there(store)
 
 
 def check_spares_input(path: Path, table: object) -> None:

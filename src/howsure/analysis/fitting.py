@@ -9,6 +9,7 @@ import pandas as pd
 
 from howsure.analysis.calibrating import fit_answers, save
 from howsure.analysis.directory import check_free_for_fit
+from howsure.analysis.earlier import check_replaceable
 from howsure.analysis.result import Result
 from howsure.analysis.user_tables import LABEL_NEXT, UserTable, names_aside, read_user_table
 from howsure.calibration import Calibrator
@@ -54,6 +55,7 @@ def fit(
     """
     out = user_path(out)
     check_free_for_fit(out, table)
+    check_replaceable(out)
     signals = [signals] if isinstance(signals, str) else list(signals)
     source = read_user_table(table, [label, *signals])
     roles = _find_roles(source, label, signals, category, group)

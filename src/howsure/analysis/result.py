@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.analysis.directory import ANSWERS, REPORT
+from howsure.analysis.directory import ANSWERS, REPORT, how_to_remake
 from howsure.analysis.evidence import Evidence, failed
 from howsure.analysis.methods import Trial, try_methods
 from howsure.analysis.scores import Scores, Verdict, judge, score, scores_to_dict
@@ -42,18 +42,18 @@ class Result:
         """The result that `howsure run` or `howsure fit` left in a directory."""
         stored = Stored.load(directory)
         path = user_path(directory) / ANSWERS
-        answers = read_table(path, expect=["id", "correct", "probability"])
         readers = {"id": as_text, "correct": as_labels, "probability": as_numbers}
         for name, column in stored.columns.items():
             readers[column] = as_categories if name == stored.category else as_numbers
         try:
+            answers = read_table(path, expect=["id", "correct", "probability"])
             for column, read in readers.items():
                 answers[column] = read(answers[require_column(answers, column)])
             cls(path.parent, answers, stored)._check()
         except HowsureError as error:
             raise HowsureError(
                 f"{path} has changed since the fit. {error} "
-                "To start afresh, repeat the `howsure run` or `howsure fit` that made it."
+                f"To start afresh, {how_to_remake(path.parent)}."
             ) from error
         vectors = load_vectors(stored.vectors, answers["id"], path.parent)
         return cls(path.parent, answers, stored, vectors)
@@ -200,6 +200,8 @@ class Result:
         )
 
     def _check(self) -> None:
+        if len(self.answers) < (self.stored.answers or 0):
+            raise HowsureError(f"It has {len(self.answers):,} of its {self.stored.answers:,} rows.")
         if len(np.unique(self.evidence.correct)) < 2 or self.evidence.n_groups < 2:
             raise HowsureError("It no longer has both right and wrong answers.")
         if not ((self.probability >= 0) & (self.probability <= 1)).all():

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from howsure.analysis.directory import ANSWERS, CALIBRATOR
+from howsure.analysis.directory import ANSWERS, CALIBRATOR, how_to_remake
 from howsure.analysis.origin import Origin
 from howsure.analysis.scale import Scale
 from howsure.calibration import Calibrator
@@ -77,6 +77,7 @@ class Stored(BaseModel):
     notes: list[str]
     columns: dict[str, str]
     vectors: list[str] = []  # the signals that a probe reads
+    answers: int | None = None  # the rows of answers.csv, so that one cut short is noticed
     scales: dict[str, Scale]
     effects: list[Effect]
     calibrator: Annotated[
@@ -93,8 +94,7 @@ class Stored(BaseModel):
     def load(cls, directory: str | Path) -> Self:
         path = user_path(directory) / CALIBRATOR
         try:
-            cure = "Repeat the `howsure run` or `howsure fit` that made it."
-            return read_versioned(cls, path, FORMAT_VERSION, cure)
+            return read_versioned(cls, path, FORMAT_VERSION, how_to_remake(path.parent))
         except OSError as error:
             raise HowsureError(_unreadable(path, error)) from error
 
@@ -206,7 +206,8 @@ def _unreadable(path: Path, error: OSError) -> str:
     if isinstance(error, FileNotFoundError) and path.with_name(ANSWERS).exists():
         return (
             f"{path.parent} has answers but no calibrator, as no fit was finished there. "
-            "Repeat the `howsure run` or `howsure fit`, which will say what it lacks."
+            "Repeat the `howsure run`, which will say what it lacks, or the `howsure fit` with "
+            "another --out."
         )
     return (
         f"Can't read {path}: {error.strerror}. "

@@ -44,7 +44,7 @@ class Comparison(BaseModel):
 
 
 class Evaluation(Versioned):
-    CURE: ClassVar = "Repeat the `howsure introspect evaluate` that made it."
+    CURE: ClassVar = "move it away and repeat the `howsure introspect evaluate` that made it"
 
     recipe: Recipe
     digest: str

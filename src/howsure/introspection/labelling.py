@@ -10,7 +10,14 @@ from typing import Any, get_args
 import pandas as pd
 from pydantic import Field
 
-from howsure.analysis.directory import CALIBRATOR, LABELS, REPORT, RUN_STORE, check_spares_input
+from howsure.analysis.directory import (
+    CALIBRATOR,
+    LABELS,
+    REPORT,
+    RUN_STORE,
+    check_spares_input,
+    has_store,
+)
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource, write_table
 from howsure.errors import HowsureError
@@ -186,7 +193,7 @@ class _Job:
         return [by_id[question.id] for question in order]
 
     def _check_directory(self, source: TableSource) -> None:
-        is_ours = (self.out / STORE).exists()
+        is_ours = has_store(self.out / STORE, self.out / LABELS)
         datasets = (f"{DATASET}/{split}.jsonl" for split in SHARES)
         for name in (RUN_STORE, CALIBRATOR, LABELS, TABLE, REPORT, *datasets):
             check_spares_input(self.out / name, source)

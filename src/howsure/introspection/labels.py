@@ -39,7 +39,7 @@ class Label(BaseModel, frozen=True):
 
 
 class LabelSet(Versioned):
-    CURE: ClassVar = "Repeat the `howsure introspect label` that made it: its replies are kept."
+    CURE: ClassVar = "move it away and repeat each `howsure introspect label` that made it"
 
     setup: Setup
     class_count: HowMany
@@ -49,7 +49,7 @@ class LabelSet(Versioned):
 
     @classmethod
     def of(cls, directory: Path) -> Self:
-        if not (directory / LABELS).is_file():
+        if not (directory / LABELS).exists():
             raise HowsureError(
                 f"{directory} has no labels. Make them with `howsure introspect label`."
             )

@@ -90,6 +90,8 @@ class _Job:
         self.train, self.dev = labelled.split("train"), labelled.split("dev")
         self.base = _base(labelled, options)
         check_trainable(self.train, labelled.classes, self.grader)
+        if earlier := AdapterCard.replaceable(folder / CARD):
+            earlier.check_weights(folder)
         if not all(map(find_spec, ("torch", "trl", "peft", "accelerate"))):
             raise missing_extra("Training", "train")
 
@@ -205,8 +207,7 @@ class _Job:
 
     def _finished(self, key: str) -> AdapterCard | None:
         card = AdapterCard.replaceable(self.folder / CARD)
-        is_whole = card and (card.training.key, card.digest) == (key, digest_of(self.folder))
-        return card if is_whole else None
+        return card if card and card.training.key == key else None
 
     def _fingerprint(self, shop: "Workshop") -> str:
         fingerprint, labeller = shop.fingerprint(), self.labelled.setup.model

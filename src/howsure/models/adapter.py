@@ -29,8 +29,8 @@ class Adapter(BaseModel, frozen=True):
             if digest_of(folder) == self.digest:
                 return folder
         raise HowsureError(
-            f"The adapter in {self.folder} is gone or has changed. Restore it, or repeat the "
-            "command that made this result."
+            f"The adapter in {self.folder} is gone or has changed. Restore it, or move its folder "
+            "away and repeat the commands that made it and this result."
         )
 
 
@@ -41,7 +41,7 @@ def set_aside(folder: Path, digest: str) -> Path:
 
 def digest_of(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.glob("*.safetensors")):
+    for path in sorted(filter(Path.is_file, folder.glob("*.safetensors"))):
         with path.open("rb") as weights:
             digest.update(hashlib.file_digest(weights, "sha256").digest())
     return digest.hexdigest()[:16]

@@ -12,6 +12,8 @@ from howsure.errors import HowsureError
 from howsure.models.protocol import Message
 
 BUILT_IN = ("paper", "brief")
+MAX_STYLE_BYTES = 10**6
+MAX_TOKENS = 10**6
 
 
 class Example(BaseModel, frozen=True, extra="forbid"):
@@ -23,7 +25,7 @@ class Prompt(BaseModel, frozen=True, extra="forbid"):
     system: str = ""
     examples: tuple[Example, ...] = ()
     user: str
-    reasoning_tokens: int = Field(0, ge=0)
+    reasoning_tokens: int = Field(0, ge=0, le=MAX_TOKENS)
 
     def messages(self, **values: str) -> tuple[Message, ...]:
         turns = [Message("system", self.system)] if self.system else []
@@ -38,7 +40,7 @@ def _check(name: str) -> Prompt:
 
 
 class Style(BaseModel, frozen=True, extra="forbid"):
-    answer_tokens: int = Field(32, ge=1)
+    answer_tokens: int = Field(32, ge=1, le=MAX_TOKENS)
     answer: Prompt
     reflection: Prompt
     verification: Prompt = Field(default_factory=lambda: _check("verification"))
@@ -63,14 +65,21 @@ class Style(BaseModel, frozen=True, extra="forbid"):
 def load_style(name: str | Path) -> Style:
     source = files(__package__) / f"{name}.toml" if name in BUILT_IN else Path(name)
     try:
-        return Style.model_validate(tomllib.loads(source.read_text(encoding="utf-8-sig")))
-    except OSError:
+        with source.open("rb") as file:
+            content = file.read(MAX_STYLE_BYTES + 1)
+    except (OSError, ValueError):
         raise HowsureError(
             f"There is no style '{name}'. Choose {' or '.join(BUILT_IN)}, or a TOML file."
         ) from None
+    if len(content) > MAX_STYLE_BYTES:
+        raise HowsureError(
+            f"The style {name} is over the limit of {MAX_STYLE_BYTES / 1e6:g} MB. Shorten it."
+        )
+    try:
+        return Style.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the prompts"
         raise HowsureError(f"In the style {name}, check {where}: {problem['msg']}.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise HowsureError(f"The style {name} is not TOML in UTF-8: {error}.") from None

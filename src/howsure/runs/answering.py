@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from pydantic import ValidationError
 
+from howsure.analysis.directory import CALIBRATOR, how_to_remake
 from howsure.analysis.stored import Stored
 from howsure.data.cells import plain
 from howsure.data.questions import Question
@@ -20,6 +20,7 @@ from howsure.runs.table import signals_table
 from howsure.signals import Call, Signal, signals_behind
 from howsure.signals.introspection import INTROSPECTION
 from howsure.signals.second_opinion import SECOND_OPINION
+from howsure.versioned import reading_stored
 
 
 class _Rating(NamedTuple):
@@ -117,9 +118,5 @@ def _setup_of(stored: Stored, directory: Path) -> Setup:
             f"{directory} was fitted on a table, so it knows no model to ask. "
             "Use `howsure predict`, or make a run with `howsure run`."
         )
-    try:
+    with reading_stored(directory / CALIBRATOR, how_to_remake(directory)):
         return Setup.model_validate(stored.origin.setup)
-    except ValidationError:
-        raise HowsureError(
-            f"The calibrator in {directory} is damaged. Repeat the `howsure run` that made it."
-        ) from None

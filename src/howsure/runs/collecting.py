@@ -47,8 +47,7 @@ class Collector(Generic[T]):
     def __init__(self, store: Store, asker: Interviewer[T], options: AskingOptions) -> None:
         self._store, self._asker, self._options = store, asker, options
         self._setup = setup = asker.setup
-        stored = store.fact("setup") if store.has_replies() else None
-        self._earlier = Setup.model_validate(stored) if stored else None
+        self._earlier = store.fact("setup", Setup.model_validate) if store.has_replies() else None
         if self._earlier:
             setup.model = _as_known(setup.model, self._earlier.model)
             setup.second = setup.second and _as_known(setup.second, self._earlier.second)

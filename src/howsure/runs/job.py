@@ -18,7 +18,9 @@ from howsure.analysis.directory import (
     RUN_STORE,
     VECTORS,
     check_spares_input,
+    has_store,
 )
+from howsure.analysis.earlier import check_replaceable
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
@@ -167,13 +169,14 @@ class _Job:
         )
 
     def _check_directory(self, source: TableSource) -> None:
-        is_a_run = (self.out / RUN_STORE).exists()
+        is_a_run = has_store(self.out / RUN_STORE, self.out / ANSWERS)
         for path in (self.out / name for name in (ANSWERS, CALIBRATOR, REPORT, VECTORS)):
             check_spares_input(path, source)
             if not is_a_run and path.exists():
                 raise HowsureError(
                     f"{path} is not from a run, and would be overwritten. Choose another --out."
                 )
+        check_replaceable(self.out)
 
 
 def _asker(

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -11,9 +11,12 @@ from typing import Any, NamedTuple, Self
 from howsure.errors import HowsureError
 from howsure.files import replacing
 from howsure.models.protocol import Reply, Token, Usage
+from howsure.versioned import reading_stored
 
 FORMAT_VERSION = 1
 JUDGE = "judge"
+_CURE = "choose another --out, and pay for its replies again"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _APPLICATION_ID = int.from_bytes(b"hsur")
 _SCHEMA = f"""
 BEGIN;
@@ -68,9 +71,11 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
-    def fact(self, name: str) -> Any:
+    def fact(self, name: str, read: Callable[[Any], Any] = lambda value: value) -> Any:
+        """A fact that `read` can make nothing of is damage."""
         rows = self._execute("SELECT value FROM facts WHERE name = ?", name)
-        return json.loads(rows[0][0]) if rows else None
+        with reading_stored(self.path, _CURE):
+            return read(json.loads(rows[0][0])) if rows else None
 
     def set_fact(self, name: str, value: Any) -> None:
         self._execute("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
@@ -85,7 +90,7 @@ class Store:
         if not rows:
             return None
         *counts, seconds, reply, states = rows[0]
-        with self._explaining():
+        with reading_stored(self.path, _CURE):
             return Record(reply and _decode(reply, states), Usage(*counts), seconds)
 
     def record(self, model: str, request: str, record: Record) -> None:
@@ -146,11 +151,21 @@ class Store:
             raise HowsureError(f"{self.path} was not made by howsure. Choose another --out.")
         if version > FORMAT_VERSION:
             raise HowsureError(f"{self.path} was made by a newer howsure. Upgrade to use it.")
+        if tables:
+            self._check_whole()
         self._execute("PRAGMA journal_mode = WAL")
         # A commit then outlives the process without waiting for the disk.
         self._execute("PRAGMA synchronous = NORMAL")
         if not tables:
             self._database.executescript(_SCHEMA)
+
+    def _check_whole(self) -> None:
+        """Before anything is written. SQLite itself sees damage only in the pages that it needs."""
+        with reading_stored(self.path, _CURE):
+            self._database.execute("SELECT 1 FROM facts, calls, verdicts LIMIT 0")
+            [(finding,)] = self._database.execute("PRAGMA quick_check(1)")
+            if finding != "ok":
+                raise ValueError(finding.splitlines()[-1])
 
     def _execute(self, statement: str, *values: Any) -> list[Any]:
         with self._explaining():
@@ -160,14 +175,15 @@ class Store:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorname", "")
+            # Text that isn't UTF-8 has no code, and a column that isn't there the general one.
+            is_unreadable = code in ("", "SQLITE_ERROR") and not isinstance(error, OSError)
+            if is_unreadable or code.startswith(_DAMAGE) or self.path.is_dir():
+                with reading_stored(self.path, _CURE):
+                    raise
             if code.startswith("SQLITE_BUSY"):
                 message = "is in use by another run. Wait for it, or choose another --out"
-            elif code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(
-                error, json.JSONDecodeError
-            ):
-                message = "is damaged, and was left as it is. Restore it, or choose another --out"
             else:
                 message = (
                     f"can't be written ({error}). Check the folder and its free space; "

@@ -1,14 +1,14 @@
 """Finding a trained adapter, and what a run must know of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 from typing import ClassVar, Literal, Self, get_args
 
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
-from howsure.models.adapter import Adapter
+from howsure.models.adapter import Adapter, digest_of
 from howsure.models.address import Address
-from howsure.versioned import Versioned
+from howsure.versioned import Versioned, reading_stored
 
 ADAPTERS = "adapters"
 CARD = "howsure.json"
@@ -19,7 +19,7 @@ RECIPES: tuple[Recipe, ...] = get_args(Recipe)
 class Card(Versioned):
     """Lies in the adapter's folder, which is then all that is needed besides the base model."""
 
-    CURE: ClassVar = "Repeat the `howsure introspect train` that made it."
+    CURE: ClassVar = "move the adapter away and repeat the `howsure introspect train` that made it"
 
     recipe: Recipe
     base: Address
@@ -34,13 +34,15 @@ class Card(Versioned):
         return cls.read(folder / CARD)
 
     def unseen(self, questions: Sequence[Question]) -> list[Question]:
-        """Those that are new to it, and share no group with one that isn't."""
-        seen = set(self.seen)
-        groups = {question.group for question in questions if question.key in seen} - {None}
-        groups.update(self.seen_groups)
-        return [each for each in questions if each.key not in seen and each.group not in groups]
+        return unseen_among(questions, set(self.seen), self.seen_groups)
+
+    def check_weights(self, folder: Path) -> None:
+        with reading_stored(folder, self.CURE):
+            if digest_of(folder) != self.digest:
+                raise ValueError("its weights are not those that were trained")
 
     def adapter(self, folder: Path) -> Adapter:
+        self.check_weights(folder)
         return Adapter(
             folder=str(folder.resolve()),
             digest=self.digest,
@@ -49,10 +51,18 @@ class Card(Versioned):
         )
 
 
+def unseen_among(
+    questions: Sequence[Question], keys: Set[str], groups: Iterable[str | None]
+) -> list[Question]:
+    """Those with none of these keys and groups, that share no group with one that has."""
+    taken = {*groups, *(question.group for question in questions if question.key in keys)} - {None}
+    return [each for each in questions if each.key not in keys and each.group not in taken]
+
+
 def adapter_folders(directory: Path) -> list[Path]:
     """`directory` is an adapter's own, or that of `introspect`. The default recipe's is first."""
     folders = directory, *(directory / ADAPTERS / recipe for recipe in RECIPES)
-    return [folder for folder in folders if (folder / CARD).is_file()]
+    return [folder for folder in folders if (folder / CARD).exists()]
 
 
 def find_adapter(directory: Path, recipe: str | None = None) -> Path:

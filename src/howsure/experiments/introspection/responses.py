@@ -27,7 +27,7 @@ class Response(BaseModel, frozen=True):
 
 
 class Responses(Versioned):
-    CURE: ClassVar = "Repeat the `howsure reproduce introspection` that made it."
+    CURE: ClassVar = "move it away and repeat the `howsure reproduce introspection` that made it"
 
     rows: list[Response]
 

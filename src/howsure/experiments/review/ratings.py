@@ -4,6 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import ClassVar, Self
 
+from pydantic import FiniteFloat
+
 from howsure.errors import HowsureError
 from howsure.experiments.naming import folder_name
 from howsure.versioned import Versioned
@@ -12,11 +14,11 @@ FOLDER = "review/ratings"
 
 
 class Ratings(Versioned):
-    CURE: ClassVar = "Restore it, or move it away to start that rater afresh."
+    CURE: ClassVar = "move it away to start that rater afresh"
 
     rater: str
     is_model: bool
-    values: dict[str, float]
+    values: dict[str, FiniteFloat]
     """By the item's key."""
 
     @classmethod
@@ -25,7 +27,7 @@ class Ratings(Versioned):
         if not rater:
             raise HowsureError("The rater's name is empty. Give one with --rater.")
         fresh = cls(rater=rater, is_model=is_model, values={})
-        ratings = cls.read(fresh.path(directory)) if fresh.path(directory).exists() else fresh
+        ratings = cls.replaceable(fresh.path(directory)) or fresh
         # A rater once marked as a model stays one.
         ratings.is_model |= is_model
         return ratings

@@ -33,7 +33,7 @@ class Review:
         self._directory = directory = user_path(directory)
         if task is not None and task not in TASKS:
             raise HowsureError(f"There is no task '{task}'. Choose {' or '.join(TASKS)}.")
-        if not (directory / RESPONSES).is_file():
+        if not (directory / RESPONSES).exists():
             raise HowsureError(
                 f"{directory} has no responses. Name what `howsure reproduce introspection` wrote."
             )

@@ -16,6 +16,7 @@ from howsure.models.local import weights
 from howsure.models.local.rater import PASS_TOKENS, Reading, in_batches, padded, states_at
 from howsure.models.local.tap import layers_of
 from howsure.models.protocol import CallFailed, Reply, Usage
+from howsure.versioned import reading_stored
 
 
 def with_adapter(base: Any, folder: Path, precision: str) -> tuple[Any, "Rater | None"]:
@@ -24,10 +25,12 @@ def with_adapter(base: Any, folder: Path, precision: str) -> tuple[Any, "Rater |
     A rater's LoRA shares the base model's weights, and is switched on only for its own passes.
     """
     tuned = base
-    if not (folder / "adapter_config.json").exists():
+    if not any(folder.glob("adapter_*")):
         tuned, _ = weights.load(str(folder), base.device, precision)
     elif find_spec("peft"):
-        base.load_adapter(str(folder))
+        with reading_stored(folder, "move it away and repeat the command that trained it"):
+            json.loads((folder / "adapter_config.json").read_bytes())
+            base.load_adapter(str(folder))
         base.eval()
     else:
         raise missing_extra("A trained adapter", "train")
