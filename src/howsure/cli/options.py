@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -75,6 +77,33 @@ JudgeBaseUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", help="The judge's server. Its key: HOWSURE_JUDGE_API_KEY."),
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        metavar="[ADDRESS]",
+        parser=lambda address: address or True,
+        help="Spread the calls over Ray: the cluster at HOST:PORT, or else this machine's.",
+    ),
+]
+RayWorkers = Annotated[
+    int | None, typer.Option(metavar="N", help="Default: as many as fit, or as a server needs.")
+]
+RayCpus = Annotated[
+    int | None, typer.Option(metavar="N", help="For each. Default: 1, or up to 8 without a GPU.")
+]
+RayGpus = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="For each. Default: 1, if there are any.")
+]
+
+_RAY_ADDRESS = re.compile(r"auto|local(host)?|\w+://.*|[\d.]+|\[?[\w.:-]+\]?:\d+")
+
+
+def with_bare_ray(arguments: list[str]) -> list[str]:
+    """Typer has no options whose value may be left out, so `--ray` is given an empty one."""
+    return [
+        "--ray=" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+        for word, following in pairwise([*arguments, ""])
+    ]
 
 
 def column_names(pairs: list[str] | None) -> dict[str, str]:
