@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -6,13 +7,18 @@ import pytest
 from howsure import HowsureError
 from howsure.data.questions import Question
 from howsure.experiments.introspection import Study, prompted, sampled, tuned
+from howsure.experiments.introspection.exam import Exam
 from howsure.experiments.introspection.method import Setting
 from howsure.experiments.introspection.methods import TITLES
 from howsure.grading.classes import CLASSES
-from howsure.introspection.labels import Label
+from howsure.introspection.labels import Label, LabelSet
 from howsure.introspection.prefixes import UNCERTAIN, UNKNOWN, Prefixes
+from howsure.models.address import Address
 from howsure.models.protocol import Reply, Token
 from howsure.prompts import Prompting, load_style
+from howsure.runs.options import AskingOptions
+from howsure.runs.setup import Identity, Setup
+from tests.fake_server import completion
 from tests.introspection.conftest import planted, tiny  # noqa: F401
 
 SETTING = Setting(Prompting(style=load_style("brief"), temperature=0.7), Prefixes(), CLASSES[5])
@@ -193,3 +199,52 @@ def test_dpo_moves_the_model_toward_the_chosen_reply(tiny, tmp_path, full):  # n
         return (rejected - chosen).item()
 
     assert margin(tmp_path / "dpo") > margin(tmp_path / "sft") + 1
+
+
+def labelled_with(model, labels):
+    setup = Setup(model=Identity(address=model), prompting=SETTING.prompting)
+    return LabelSet(setup=setup, class_count=5, prefixes=Prefixes(), labels=labels)
+
+
+def test_other_tests_leave_out_whatever_shares_a_group_with_a_trained_question(
+    tmp_path, monkeypatch
+):
+    for extra in ("trl", "sentence_transformers"):
+        pytest.importorskip(extra)
+    labels = [
+        each.label.model_copy(
+            update={"question": Question(f"Q{n}?", f"q{n}", ("a",), group=split), "split": split}
+        )
+        for n, (each, split) in enumerate(product(EXAMPLES * 6, ["train", "dev", "test"]))
+    ]
+    labelled_with(Address.resolve("a/b"), labels).write(tmp_path / "labels/labels.json")
+    other = {"q0": "new", "Its sibling?": "new", "Near train?": "train", "Near dev?": "dev"}
+    other |= {"Near test?": "test", "Alone?": None}
+    table = pd.DataFrame({"question": list(other), "group": list(other.values()), "answer": "a"})
+    table.to_csv(tmp_path / "other.csv", index=False)
+
+    def stop_at(like, questions, *_):
+        raise LookupError(sorted(question.text for question in questions))
+
+    monkeypatch.setattr("howsure.experiments.introspection.study.label_like", stop_at)
+    study = Study(out=tmp_path, labels=[tmp_path / "labels"], tests=[tmp_path / "other.csv"])
+    with pytest.raises(LookupError) as stop:
+        study.run()
+    assert stop.value.args[0] == ["Alone?", "Near test?"]
+
+
+def test_stored_replies_need_no_model(server, tmp_path, monkeypatch):
+    server.behave = lambda body: completion("Austen")
+    labels, options = [EXAMPLES[0].label], AskingOptions(progress=False)
+
+    def replies(model):
+        labelled = labelled_with(Address.resolve(model, server.url), labels)
+        exam = Exam("Test", labelled, tmp_path / "labels.sqlite", 11)
+        [[reply]] = exam.replies(labels, lambda q: [SETTING.prompting.answer(q)], None, options)
+        return reply.text
+
+    assert replies("fake") == "Austen"
+    monkeypatch.setattr(Address, "connect", None)
+    assert replies("fake") == "Austen"
+    with pytest.raises(HowsureError, match="was made with the model fake"):
+        replies("another")

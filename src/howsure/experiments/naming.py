@@ -1,22 +1,47 @@
-"""The names of a reproduction's models and benchmarks: in its tables, and as folders."""
+"""The names of a reproduction's models, methods and benchmarks: in its tables, and as folders."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from howsure.data.benchmarks import named_benchmark
 from howsure.data.cells import quoted
+from howsure.data.columns import column_key
 from howsure.errors import HowsureError
 
 
-def located(source: str, data: str | Path | None) -> tuple[str, str]:
-    """A title, and the source with the folder of local copies filled in."""
+class Located(NamedTuple):
+    title: str
+    folder: str
+    source: str
+    """For `read_questions`, with the folder of local copies filled in."""
+    parts: Collection[str] = ()
+    """Those of a whole copy of the benchmark."""
+
+
+def located(source: str, data: str | Path | None) -> Located:
     named = named_benchmark(source)
     if named is None:
-        return Path(source).stem, source
-    title = named.benchmark.title + ("" if named.split == "test" else f" {named.split}")
-    return title, source if named.copy or data is None else f"{source}={data}"
+        return Located(Path(source).stem, folder_name(Path(source).stem), source)
+    benchmark, split = named.benchmark, "" if named.split == "test" else f" {named.split}"
+    source = source if named.copy or data is None else f"{source}={data}"
+    folder = folder_name(benchmark.name + split)
+    return Located(benchmark.title + split, folder, source, benchmark.parts)
+
+
+def choose_methods(names: str | Iterable[str] | None, known: Collection[str]) -> list[str]:
+    """In the order of the table. None stands for all."""
+    if names is None:
+        return list(known)
+    given = names.split(",") if isinstance(names, str) else names
+    wanted = {key: name.strip().lower() for name in given if (key := column_key(name))}
+    strays = [wanted[key] for key in sorted(wanted.keys() - map(column_key, known))]
+    if strays or not wanted:
+        problem = f"There is no method {quoted(strays[0])}" if strays else "No method was named"
+        raise HowsureError(f"{problem}. Choose among {', '.join(known)}.")
+    return [name for name in known if column_key(name) in wanted]
 
 
 def folder_name(name: str) -> str:

@@ -17,6 +17,7 @@ from howsure.grading import is_correct
 from howsure.grading.classes import CLASSES, COUNTS, SAMPLES, Classes, HowMany
 from howsure.introspection.prefixes import Prefixes
 from howsure.runs.setup import Setup
+from howsure.runs.trained import unseen_among
 from howsure.versioned import Versioned
 
 Grader = Literal["auto", "lexical"]
@@ -61,6 +62,11 @@ class LabelSet(Versioned):
 
     def split(self, name: Split) -> list[Label]:
         return [label for label in self.labels if label.split == name]
+
+    def unseen(self, questions: Sequence[Question]) -> list[Question]:
+        """Those on which whatever was trained or tuned on these labels may be tested."""
+        seen = [label.question for label in self.labels if label.split != "test"]
+        return unseen_among(questions, {each.key for each in seen}, (each.group for each in seen))
 
 
 def is_right(response: str, question: Question, grader: Grader) -> bool:

@@ -15,6 +15,7 @@ from howsure.models.protocol import CallFailed, Reply, Request
 from howsure.runs import loop
 from howsure.runs.asking import Outcome
 from howsure.runs.collecting import Collector
+from howsure.runs.ledger import Ledger
 from howsure.runs.options import AskingOptions
 from howsure.runs.setup import Setup
 from howsure.runs.store import Store
@@ -50,12 +51,24 @@ class Exam:
             update={"adapter": adapter, "second": None}, deep=True
         )
         with Store(self.store) as store:
+            if stored := _all_stored(store, setup, [requests(each.question) for each in labels]):
+                return stored
             collector = Collector(store, _Examiner(setup, requests), options)
             loop.wait(collector.collect([label.question for label in labels]))
         papers = [collector.outcomes[label.question.id] for label in labels]
         if failure := next(filter(None, (paper.failure for paper in papers)), None):
             raise HowsureError(f"A call for the test {self.title} failed: {failure}.")
         return [paper.replies for paper in papers]
+
+
+def _all_stored(store: Store, setup: Setup, asked: list[list[Request]]) -> list[list[Reply]] | None:
+    """Without loading the model, whose weights the labels' set-up names."""
+    earlier = store.fact("setup", Setup.model_validate)
+    if earlier is None or setup.difference_from(earlier):
+        return None
+    ledger = Ledger(store, setup.part)
+    found = [list(filter(None, map(ledger.stored, requests))) for requests in asked]
+    return found if sum(map(len, found)) == sum(map(len, asked)) else None
 
 
 @dataclass(slots=True)

@@ -1,8 +1,5 @@
-"""The rows of the tables, and choosing among them."""
+"""The rows of the tables."""
 
-from collections.abc import Iterable
-
-from howsure.errors import HowsureError
 from howsure.experiments.introspection import prompted, sampled, tuned
 
 PROMPTED = {
@@ -26,13 +23,3 @@ TITLES = {
     DEFAULT: "howsure's default",
     CATEGORY: "Category alone",
 }
-
-
-def choose_methods(names: Iterable[str] | None) -> list[str]:
-    if names is None:
-        return list(TITLES)
-    wanted = {name.strip().lower().replace("_", "-") for name in names} - {""}
-    if not wanted or wanted - TITLES.keys():
-        stray = min(wanted - TITLES.keys(), default="")
-        raise HowsureError(f"There is no method '{stray}'. Choose among {', '.join(TITLES)}.")
-    return [name for name in TITLES if name in wanted]

@@ -11,13 +11,13 @@ from howsure.errors import HowsureError, missing_extra
 from howsure.experiments.introspection import paper
 from howsure.experiments.introspection.exam import Exam
 from howsure.experiments.introspection.method import Setting
-from howsure.experiments.introspection.methods import PROMPTED, TUNED, choose_methods
+from howsure.experiments.introspection.methods import PROMPTED, TITLES, TUNED
 from howsure.experiments.introspection.options import StudyOptions
 from howsure.experiments.introspection.responses import RESPONSES, Responses, responses_of
 from howsure.experiments.introspection.results import Subject
 from howsure.experiments.introspection.school import School
 from howsure.experiments.introspection.tables import Findings, figure_2, tables_of
-from howsure.experiments.naming import check_distinct, folder_name, located
+from howsure.experiments.naming import check_distinct, choose_methods, folder_name, located
 from howsure.experiments.reproduction import Reproduction, check_directory
 from howsure.files import user_path
 from howsure.grading.classes import CLASSES
@@ -47,8 +47,8 @@ class Study:
     def __init__(self, *, out: str | Path, **given: Any) -> None:
         self._out = user_path(out)
         self._options = options = StudyOptions.checked(**given)
-        self._methods = choose_methods(options.methods)
-        self._retrained = choose_methods(options.retrain)
+        self._methods = choose_methods(options.methods, TITLES)
+        self._retrained = choose_methods(options.retrain, TITLES)
         check_directory(self._out)
         Responses.replaceable(self._out / RESPONSES)
         if bool(options.models) == bool(options.labels):
@@ -68,7 +68,7 @@ class Study:
                 "a local model, by its folder or as owner/name."
             )
         check_distinct((folder_name(model.name) for model in self._models), "model")
-        self._source = located(str(options.questions or "triviaqa:train"), options.data)[1]
+        self._source = located(str(options.questions or "triviaqa:train"), options.data).source
         self._others = dict(self._other_questions())
 
     def plan(self) -> Plan:
@@ -121,11 +121,10 @@ class Study:
         asking = AskingOptions(**options.connection)
         tested = labelled.model_copy(update={"labels": labelled.split("test")})
         exams = [Exam(paper.IN_DOMAIN, tested, directory / STORE, options.test_size)]
-        seen = {label.question.key for label in labelled.labels if label.split != "test"}
         for title, questions in self._others.items():
             like = labelled.model_copy(update={"setup": _for_test(title, labelled.setup)})
             path = directory / ("steps.sqlite" if title == paper.GSM8K else STORE)
-            if not (unseen := [question for question in questions if question.key not in seen]):
+            if not (unseen := labelled.unseen(questions)):
                 raise HowsureError(f"Every question of {title} was trained on. Test on others.")
             with Store(path) as store:
                 made = loop.wait(label_like(like, unseen, store, asking))
@@ -139,9 +138,9 @@ class Study:
     def _other_questions(self) -> Iterator[tuple[str, list[Question]]]:
         options = self._options
         tests = [located(str(test), options.data) for test in options.tests]
-        check_distinct([paper.IN_DOMAIN, *(title for title, _ in tests)], "test")
-        for (title, source), size in zip(tests, options.other_sizes * len(tests), strict=False):
-            yield title, shuffled(read_questions(source), options.seed)[:size]
+        check_distinct([paper.IN_DOMAIN, *(test.title for test in tests)], "test")
+        for test, size in zip(tests, options.other_sizes * len(tests), strict=False):
+            yield test.title, shuffled(read_questions(test.source), options.seed)[:size]
 
     def _test_plan(self, title: str, setup: Setup, questions: list[Question]) -> Plan:
         """One question's calls, times the questions. Methods that share a call pay for it once."""

@@ -7,8 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.calibration import Calibrator
-from howsure.data.cells import quoted
-from howsure.errors import HowsureError
 from howsure.experiments.reflective.logit import fit_and_predict
 from howsure.experiments.reflective.samples import CATEGORY, REFLECTED, STATED, Sample
 
@@ -60,18 +58,6 @@ ABLATIONS = {
     "no_reflection": Method("Stated and category", (STATED,), with_category=True),
     "category": Method("Category alone", (), with_category=True),
 }
-
-
-def choose_methods(names: str | Iterable[str] | None) -> list[str]:
-    """In the order of the table."""
-    if names is None:
-        return list(METHODS)
-    given = names.split(",") if isinstance(names, str) else names
-    wanted = {name.strip().lower().replace("-", "_") for name in given} - {""}
-    if not wanted or (unknown := wanted - METHODS.keys()):
-        problem = f"There is no method {quoted(min(unknown))}" if wanted else "No method was named"
-        raise HowsureError(f"{problem}. Choose among {', '.join(METHODS)}.")
-    return [name for name in METHODS if name in wanted]
 
 
 def signals_for(names: Iterable[str]) -> list[str] | None:

@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from howsure.data.benchmarks import named_benchmark
 from howsure.data.cells import quoted
 from howsure.data.questions import Question, read_questions
-from howsure.experiments.naming import check_distinct, folder_name
+from howsure.experiments.naming import Located, check_distinct, folder_name, located
 from howsure.experiments.reflective import paper
 from howsure.experiments.reflective.samples import REFLECTED, Sample, from_recording, from_run
 from howsure.files import user_path
@@ -41,33 +40,34 @@ class Runs:
             benchmarks = [name for name in paper.BENCHMARKS if name != "fortunedial"]
             self.notes.append("FortUneDial is left out, as it needs a local copy (--data).")
         check_distinct(map(folder_name, models), "model")
-        read = [_Questions.named(source, data) for source in benchmarks or paper.BENCHMARKS]
-        check_distinct((each.folder for each in read), "benchmark")
-        self.notes += [each.note for each in read if each.note]
+        places = [located(str(source), data) for source in benchmarks or paper.BENCHMARKS]
+        check_distinct((place.folder for place in places), "benchmark")
+        read = [(place, read_questions(place.source)) for place in places]
+        self.notes += filter(None, (_missing_parts(*each) for each in read))
         self._options = {"style": paper.STYLE, "temperature": paper.TEMPERATURE, **options}
         self._pairs = [
-            (model, each, out / RUNS / folder_name(model) / each.folder)
+            (model, place.title, rows, out / RUNS / folder_name(model) / place.folder)
             for model in models
-            for each in read
+            for place, rows in read
         ]
 
     def plan(self) -> Plan:
         return Plan.total(
-            job.plan(each.rows, model=model, out=out, **self._options)
-            for model, each, out in self._pairs
+            job.plan(rows, model=model, out=out, **self._options)
+            for model, _, rows, out in self._pairs
         )
 
     def samples(self) -> Iterator[Sample]:
-        for model, each, out in self._pairs:
+        for model, title, rows, out in self._pairs:
             if self._options.get("progress", True):
-                logger.warning(f"{model} on {each.title}")
-            result = job.run(each.rows, model=model, out=out, **self._options)
+                logger.warning(f"{model} on {title}")
+            result = job.run(rows, model=model, out=out, **self._options)
             remarks = list(result.stored.origin.notes) if result.stored.origin else []
             if errors := result.errors:
                 causes = shorten("; ".join(errors), 200)
                 remarks.append(f"{count(sum(errors.values()), 'question')} left out ({causes}).")
-            self.notes += [f"{model}, {each.title}: {remark}" for remark in remarks]
-            yield from_run(model, each.title, result, self._options["seed"])
+            self.notes += [f"{model}, {title}: {remark}" for remark in remarks]
+            yield from_run(model, title, result, self._options["seed"])
 
 
 class Recordings:
@@ -96,29 +96,14 @@ class Recordings:
         return iter(self._samples)
 
 
-@dataclass(frozen=True)
-class _Questions:
-    title: str
-    folder: str
-    rows: list[Question]
-    note: str = ""
-
-    @classmethod
-    def named(cls, source: str, data: str | Path | None) -> "_Questions":
-        named = named_benchmark(source)
-        if named is None:
-            return cls(Path(source).stem, folder_name(Path(source).stem), read_questions(source))
-        if data is not None and named.copy is None:
-            named = replace(named, copy=user_path(data))
-        benchmark, rows = named.benchmark, named.questions()
-        split = "" if named.split == "test" else f" {named.split}"
-        parts, note = sorted({row.category or "" for row in rows}), ""
-        if len(parts) < len(benchmark.parts):
-            note = (
-                f"{benchmark.title} has only {len(parts)} of its {len(benchmark.parts)} parts "
-                f"here: {', '.join(parts)}."
-            )
-        return cls(benchmark.title + split, folder_name(benchmark.name + split), rows, note)
+def _missing_parts(place: Located, rows: Sequence[Question]) -> str | None:
+    parts = sorted({row.category or "" for row in rows})
+    if len(parts) >= len(place.parts):
+        return None
+    return (
+        f"{place.title} has only {len(parts)} of its {len(place.parts)} parts here: "
+        f"{', '.join(parts)}."
+    )
 
 
 def _title(folder: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from howsure.analysis.directory import check_spares_input
 from howsure.errors import HowsureError, missing_extra
+from howsure.experiments.naming import choose_methods
 from howsure.experiments.reflective import paper, skill_tables
 from howsure.experiments.reflective.effect_tables import effect_tables
-from howsure.experiments.reflective.methods import ABLATIONS, METHODS, choose_methods, signals_for
+from howsure.experiments.reflective.methods import ABLATIONS, METHODS, signals_for
 from howsure.experiments.reflective.samples import REFLECTED, STATED, Sample
 from howsure.experiments.reflective.skill import Pool, Scored
 from howsure.experiments.reflective.sources import Recordings, Runs
@@ -45,7 +46,7 @@ class Study:
         **options: Any,
     ) -> None:
         self._out, self._size, self._seed = user_path(out), size, seed
-        self._methods = choose_methods(methods)
+        self._methods = choose_methods(methods, METHODS)
         AskingOptions.checked(seed=seed, **options)
         check_directory(self._out)
         if size < SMALLEST_SIZE:
