@@ -149,3 +149,32 @@ def test_public_benchmarks_load(shared_data):
         questions = read_questions(path, columns=columns.get(path.parent.name))
         if path.parent.name == "mmlu_pro":
             assert [q.answers[0] for q in questions] == read_table(path)["answer"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "read"),
+    [
+        (
+            ";",
+            ["1.000", "3,5", "1,250", "-1.234,5", "1.5.2"],
+            ["1000", "3.5", "1.250", "-1234.5", "1.5.2"],
+        ),
+        (";", ["1.000", "3.5", "1,250"], ["1.000", "3.5", "1,250"]),
+        ("\t", ["1.000", "3,5", "1,250"], ["1.000", "3,5", "1,250"]),
+    ],
+)
+def test_gold_numbers_in_a_file_with_decimal_commas(tmp_path, separator, cells, read):
+    rows = [("question", "answer", "response"), *(("Q?", cell, cell) for cell in cells)]
+    (tmp_path / "q.csv").write_text("\n".join(map(separator.join, rows)))
+    questions = read_questions(tmp_path / "q.csv")
+    assert [(*each.answers, each.response) for each in questions] == [(one, one) for one in read]
+
+
+def test_a_gold_number_that_could_be_either_is_refused_unless_it_is_an_option(tmp_path):
+    (path := tmp_path / "q.csv").write_text("question;answer;options\nA?;12;\nB?;1.000;\n")
+    with pytest.raises(
+        HowsureError, match=r"row 2 of column 'answer' has '1\.000', where the mark"
+    ):
+        read_questions(path)
+    path.write_text("question;answer;options\nA?;0,5;\nB?;1.000;100|1.000\n")
+    assert [question.answers for question in read_questions(path)] == [("0.5",), ("B",)]

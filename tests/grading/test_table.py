@@ -90,3 +90,9 @@ def test_earlier_verdicts_are_kept(caplog):
 def test_mistakes_are_named(columns, named, cure):
     with pytest.raises(HowsureError, match=cure):
         verdicts(columns, **named)
+
+
+def test_a_file_with_decimal_commas_is_graded_like_the_clean_one(tmp_path):
+    (tmp_path / "in.csv").write_text("said;gold\n1000;1.000\n1;1.000\n1.000;1.000\n2.5;2,5\n")
+    graded = grade(tmp_path / "in.csv", response="said", gold="gold")
+    assert (graded["correct"].tolist(), graded["gold"][0]) == ([1, 0, 1, 1], "1.000")

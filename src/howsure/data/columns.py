@@ -2,19 +2,19 @@
 
 import difflib
 import re
-import unicodedata
 
 import pandas as pd
 
 from howsure.data.cells import quoted
 from howsure.errors import HowsureError
+from howsure.parsing.characters import normalised
 
 _MOST_COLUMNS_LISTED = 30
 
 
 def column_key(name: object) -> str:
     """What "Verbal Conf " and "verbal_conf" have in common."""
-    return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", normalised("NFKC", str(name)).casefold())
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""How large an input may be. docs/files.md states the same figures."""
+"""How large an input may be. docs/limits.md states the same figures."""
 
 from howsure.errors import HowsureError
 
@@ -12,8 +12,8 @@ MAX_NESTING = 100
 def check_bytes(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise HowsureError(
-            f"It holds {size / 1e9:.1f} GB of data, and the limit is {MAX_FILE_BYTES / 1e9:g} GB. "
-            "Split it, or leave out the columns that you don't need."
+            f"It holds at least {size / 1e9:.1f} GB of data, and the limit is "
+            f"{MAX_FILE_BYTES / 1e9:g} GB. Split it, or leave out the columns that you don't need."
         )
 
 

@@ -1,5 +1,8 @@
 """Numbers as people type them: percentages, decimal commas, separators of thousands."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -21,25 +24,32 @@ MISSING_WORDS = [
     "—",
     *_SPREADSHEET_ERRORS,
 ]
+FROM_SEMICOLONS = "howsure_semicolons"
+"""In a table's `attrs`. Spreadsheets separate by semicolons where the decimal mark is a comma."""
 _TRUTH_VALUES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 # Each style of writing, by its decimal mark. "1,234" and "1.234" fit both.
 _POINT_STYLE = r"^[+-]?((\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?$"
 _COMMA_STYLE = r"^[+-]?((\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?|,\d+)(e[+-]?\d+)?$"
 _POINT_BEFORE_THREE_DIGITS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_MARK_BEFORE_THREE_DIGITS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _AMBIGUOUS = (
     "where the mark could separate thousands or decimals. "
     "Write 1234 for the whole number, or 1.2340 for the fraction."
 )
+_NO_NUMBER = "which is not a number. Correct it, or leave the cell blank."
+_LONGEST_NUMBER = 1000
 _FIRST_ROWS = 1000
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "boolean"}
 
 
 def as_numbers(series: pd.Series) -> pd.Series:
     """Floats, with NaN where the value is missing. "85%" is 0.85."""
+    numbers = None
     if pd.api.types.infer_dtype(series) in _NUMERIC:
-        numbers = series.to_numpy(dtype=float, na_value=np.nan)
-    else:
+        with suppress(OverflowError):  # As text, a whole number beyond every float is infinite.
+            numbers = series.to_numpy(dtype=float, na_value=np.nan)
+    if numbers is None:
         text = column_text(series)
         _check_points(series, text)
         try:
@@ -48,6 +58,35 @@ def as_numbers(series: pd.Series) -> pd.Series:
             numbers = _typed_numbers(series, text)
     _refuse(series, np.isinf(numbers), "which is infinite. Give a finite number or leave it blank.")
     return pd.Series(numbers, index=series.index, name=series.name)
+
+
+def with_plain_gold(
+    gold: pd.Series, responses: pd.Series, options: Sequence[Sequence[str]]
+) -> tuple[pd.Series, pd.Series]:
+    """The gold answers of a file with decimal commas as the grader reads them: 1.000 is 1000.
+
+    A response that is spelled like its gold answer changes with it. Rows with options stay.
+    """
+    if not gold.attrs.get(FROM_SEMICOLONS):
+        return gold, responses
+    text = pc.utf8_trim_whitespace(column_text(gold).fill_null(""))
+    text = pc.if_else(pa.array(map(bool, options), pa.bool_()), "", text)
+    point, comma, doubtful = (
+        _flags(pc.match_substring_regex(text, style))
+        for style in (_POINT_STYLE, _COMMA_STYLE, _MARK_BEFORE_THREE_DIGITS)
+    )
+    uses_points, uses_commas = (point & ~comma).any(), (comma & ~point).any()
+    if uses_points == uses_commas:
+        _refuse(gold, doubtful, _AMBIGUOUS)
+    if uses_points or not uses_commas:
+        return gold, responses
+    plain = _comma_as_point(text).to_pylist()
+    repeats = comma & (responses.to_numpy(object) == gold.to_numpy(object))
+    return gold.astype(object).mask(comma, plain), responses.astype(object).mask(repeats, plain)
+
+
+def _comma_as_point(text: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
 
 
 def _check_points(series: pd.Series, text: pa.Array) -> None:
@@ -66,6 +105,9 @@ def _check_points(series: pd.Series, text: pa.Array) -> None:
 
 def _typed_numbers(series: pd.Series, text: pa.Array) -> np.ndarray:
     if not pc.all(pc.string_is_ascii(text)).as_py():
+        # Normalising takes quadratic time on a run of accents.
+        is_long = pc.greater(pc.utf8_length(text), _LONGEST_NUMBER).fill_null(False)
+        _refuse(series, _flags(is_long), _NO_NUMBER)
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
     text = pc.utf8_lower(pc.utf8_trim_whitespace(text.fill_null("")))
     missing = _flags(pc.is_in(text, pa.array(MISSING_WORDS)))
@@ -88,7 +130,7 @@ def _with_decimal_points(series: pd.Series, text: pa.Array) -> pa.Array:
     """Rewrite each number as Python does. The rest of the column settles what "1,234" means."""
     point = _flags(pc.match_substring_regex(text, _POINT_STYLE))
     comma = _flags(pc.match_substring_regex(text, _COMMA_STYLE))
-    _refuse(series, ~point & ~comma, "which is not a number. Correct it, or leave the cell blank.")
+    _refuse(series, ~point & ~comma, _NO_NUMBER)
 
     uses_points, uses_commas = (point & ~comma).any(), (comma & ~point).any()
     if uses_points == uses_commas:
@@ -100,7 +142,7 @@ def _with_decimal_points(series: pd.Series, text: pa.Array) -> pa.Array:
     text = pc.replace_substring(text, " ", "")
     return pc.if_else(
         comma if uses_commas else ~point,
-        pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."),
+        _comma_as_point(text),
         pc.replace_substring(text, ",", ""),
     )
 

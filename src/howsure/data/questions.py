@@ -57,7 +57,7 @@ def read_questions(
     table = QuestionTable(source, columns or {})
     chats = table.chats()
     options = table.options()
-    responses = table.responses(chats)
+    responses = table.responses(chats, options)
     verdicts = table.verdicts() if any(responses) else [None] * len(chats)
     has_verdicts = any(verdict is not None for verdict in verdicts)
     fields = zip(

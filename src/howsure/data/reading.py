@@ -10,6 +10,17 @@ from howsure.files import user_path
 
 
 @contextmanager
+def unless_damaged(message: str) -> Iterator[None]:
+    """Each library has errors of its own for bytes that it can't read, and Rust's have panics."""
+    try:
+        yield
+    except (HowsureError, MemoryError, PermissionError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise HowsureError(message) from error
+
+
+@contextmanager
 def reading(source: str | Path) -> Iterator[Path]:
     """Yield the path of a file of allowed size, and name that file in whatever goes wrong."""
     path = user_path(source)

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import unicodedata
 import warnings
 from collections import Counter
 from typing import Any
@@ -13,6 +12,7 @@ import pandas as pd
 
 from howsure.data.cells import SEQUENCES, cell_error, cell_text, column_text
 from howsure.data.numbers import MISSING_WORDS, as_numbers
+from howsure.parsing.characters import normalised
 
 __all__ = ["as_categories", "as_labels", "as_numbers", "as_text", "as_text_list"]
 
@@ -71,7 +71,7 @@ def as_text_list(cell: object) -> tuple[str, ...]:
 
 def clean_text(cell: object) -> str | None:
     """`as_text` for one cell."""
-    text = unicodedata.normalize("NFC", cell_text(cell) or "").replace("\N{NO-BREAK SPACE}", " ")
+    text = normalised("NFC", cell_text(cell) or "").replace("\N{NO-BREAK SPACE}", " ")
     return text.rstrip("\0").strip() or None
 
 
@@ -117,4 +117,4 @@ def _spread(series: pd.Series, codes: np.ndarray, texts: list[str | None]) -> pd
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return " ".join(normalised("NFKC", text).casefold().split()).removesuffix(".")

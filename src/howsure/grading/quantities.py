@@ -21,7 +21,8 @@ _QUANTITY = re.compile(
         (?:(?P<whole>\d{{1,9}})[ ](?:and[ ])?)?                     # 3 1/2
         (?P<over>\d{{1,9}}) / (?P<under>[1-9]\d{{0,8}}) (?![\d/])
       | (?P<digits>
-            \d{{1,3}} (?:
+            (?:0 | \d{{1,3}}(?:[.]\d{{3}}){{1,9}}) ,\d{{1,40}}+ (?![.,]\d)  # 0,125 and 1.000,5
+          | \d{{1,3}} (?:
                 (?:,\d\d){{0,3}} (?:,\d{{3}}){{1,20}}               # 1,000,000 and 10,00,000
               | (?:[ ]\d{{3}}){{1,9}} | (?:\.\d{{3}}){{2,9}}        # 1 000 000 and 1.000.000
             ) (?!\d) (?:\.\d{{1,40}})?
@@ -103,8 +104,8 @@ def _quantity(match: re.Match[str]) -> Quantity:
 
 
 def _with_decimal_point(digits: str) -> str:
-    if digits.count(".") > 1:
-        return digits.replace(".", "")
-    if "," in digits[-3:] and "." not in digits:
-        return digits.replace(",", ".")
+    whole, comma, fraction = digits.partition(",")
+    is_continental = "." in whole or whole == "0" or len(fraction) <= 2
+    if digits.count(".") > 1 or (comma and fraction.isdigit() and is_continental):
+        return digits.replace(".", "").replace(",", ".")
     return digits.replace(",", "").replace(" ", "")

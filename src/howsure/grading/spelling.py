@@ -1,7 +1,8 @@
 """One spelling for text that can be written in several: accents, dashes, numbers in words."""
 
 import re
-import unicodedata
+
+from howsure.parsing.characters import normalised
 
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0652\u00ad\u200b\ufeff]")
 _SUPERSCRIPTS = re.compile("⁻?[⁰¹²³⁴-⁹]+")
@@ -52,8 +53,8 @@ def plain(text: str) -> str:
     if text.isascii():
         return text
     text = _VULGAR_FRACTION.sub(" ", _SUPERSCRIPTS.sub(r"^\g<0>", text))
-    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS).strip()
+    text = _ACCENTS.sub("", normalised("NFKD", text))
+    return normalised("NFC", text).translate(_PLAIN_FORMS).strip()
 
 
 def with_digits(text: str) -> str:

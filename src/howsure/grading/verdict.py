@@ -23,6 +23,8 @@ from howsure.grading.yes_no import POLARITIES, polarity
 from howsure.parsing import stated_answer, without_thinking
 
 GRADERS = ("auto", "lexical")
+LONGEST_GOLD = 5_000
+"""A longer one has to be repeated exactly. The rules take quadratic time on two long texts."""
 
 _WORKED_SOLUTION_ENDS = re.compile(r"#### ?(\S[^\n]{0,80})\Z")
 _CORRECTION = re.compile(r"[.!?]\s(?:But |No, )?(?:[Aa]ctually|[Ww]ait),? ([^\n]{1,200})\Z")
@@ -104,7 +106,7 @@ def _gold_options(golds: list[str], options: Sequence[str]) -> set[str]:
 def _matches_any(answer: str, golds: list[str], question: str) -> bool:
     exact = answer.casefold().removesuffix(".")
     return any(exact == gold.casefold().removesuffix(".") for gold in golds) or any(
-        _matches(answer, gold, question) for gold in golds
+        _matches(answer, gold, question) for gold in golds if len(gold) <= LONGEST_GOLD
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from howsure.grading.spelling import plain, with_digits
 from howsure.grading.vocabulary import FUNCTION_WORDS, SYNONYMS
@@ -72,13 +73,16 @@ class Words:
     def find(self, phrase: list[str]) -> Iterator[Span]:
         """Each run of these stems, however spaces divide them."""
         joined = "".join(phrase)
-        for start, word in enumerate(self.content):
-            if not joined.startswith(word):
+        letters = "".join(self.content)
+        if not joined or joined not in letters:
+            return
+        starts = list(accumulate(map(len, self.content), initial=0))
+        ends = {offset: index for index, offset in enumerate(starts)}
+        for start, offset in enumerate(starts):
+            end = ends.get(offset + len(joined))
+            if end is None or not letters.startswith(joined, offset):
                 continue
-            end, seen = start + 1, word
-            while end < len(self.content) and seen != joined and joined.startswith(seen):
-                seen, end = seen + self.content[end], end + 1
-            if seen == joined and (self.content[start:end] == phrase or not joined.isdigit()):
+            if self.content[start:end] == phrase or not joined.isdigit():
                 first, last = self.places[start], self.places[end - 1]
                 if _DIVIDES_A_PHRASE.isdisjoint(self.forms[first:last]):
                     yield first, last

@@ -1,13 +1,13 @@
 """One question's calls: a paraphrase, the greedy response, and ten samples (section 2.1)."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from howsure.data.questions import Question
 from howsure.introspection.paraphrasing import paraphrase, paraphrase_requests
 from howsure.models.protocol import CallFailed, Reply, Request
-from howsure.parsing import parse_reply, without_thinking
+from howsure.parsing import parse_reply, without_tags, without_thinking
+from howsure.parsing.tags import TAG
 from howsure.prompts import Prompting
 from howsure.runs.asking import Outcome
 from howsure.runs.setup import Setup
@@ -15,7 +15,6 @@ from howsure.signals import Call
 from howsure.signals.samples import all_of
 
 SAMPLES_OF_EACH_WORDING = 5
-_ANSWER_OPENS = re.compile(r"<answer>", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -63,7 +62,8 @@ def spoken(reply: Reply) -> str:
     """A reply as a chat's user would read it: any reasoning, then the answer, and no tags."""
     text = without_thinking(reply.text)
     answer = parse_reply(reply.text, cut_short=reply.cut_short).answer
-    reasoning, *marked = _ANSWER_OPENS.split(text, maxsplit=1)
-    if marked and reasoning.strip():
-        return f"{reasoning.strip()}\nAnswer: {answer or ''}".strip()
-    return answer or ("" if marked else text.strip())
+    tags = (tag for tag in TAG.finditer(text) if tag["name"].lower() == "answer")
+    opening = next((tag for tag in tags if not tag["closing"]), None)
+    if opening and (reasoning := without_tags(text[: opening.start()])):
+        return f"{reasoning}\nAnswer: {answer or ''}".strip()
+    return answer or ("" if opening else without_tags(text))

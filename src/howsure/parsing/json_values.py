@@ -35,7 +35,9 @@ class JsonValues:
         if value["double"]:
             with suppress(ValueError):  # LaTeX with single backslashes stays as written.
                 if not re.search(r"(?<!\\)\\(?:frac|boxed|text|times|beta|theta)", found.text):
-                    return found._replace(text=json.loads(value[0], strict=False).strip())
+                    # An escape may be half of a surrogate pair, which no file could hold.
+                    text = json.loads(value[0], strict=False).encode(errors="replace").decode()
+                    return found._replace(text=text.strip())
         return found
 
 

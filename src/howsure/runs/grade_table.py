@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from howsure.data.columns import find_column, require_column
+from howsure.data.numbers import with_plain_gold
 from howsure.data.options import gold_letters, read_options
 from howsure.data.tables import TableSource, check_writable, read_table, write_table
 from howsure.data.values import as_text, as_text_list
@@ -49,15 +50,17 @@ def grade(
         check_writable(out)
     named = [name for name in (response, gold, question, options, aliases) if name]
     frame = read_table(table, expect=named)
-    answers = _texts(frame, response, "--response")
-    questions = _texts(frame, question, "--question") if question else [""] * len(frame)
-    golds = [as_text_list(cell) for cell in _column(frame, gold, "--gold")]
+    choices = read_options(_column(frame, options, "--options")) if options else [()] * len(frame)
+    responses = _column(frame, response, "--response")
+    gold_cells, responses = with_plain_gold(_column(frame, gold, "--gold"), responses, choices)
+    answers = _texts(responses)
+    questions = _texts(_column(frame, question, "--question")) if question else [""] * len(frame)
+    golds = [as_text_list(cell) for cell in gold_cells]
     if aliases:
         others = map(as_text_list, _column(frame, aliases, "--aliases"))
         golds = [some + more for some, more in zip(golds, others, strict=True)]
     if not any(golds):
         raise HowsureError(f"The column {gold!r} is blank. Name the gold answers with --gold.")
-    choices = read_options(_column(frame, options, "--options")) if options else [()] * len(frame)
     if grader != "lexical":
         golds = gold_letters(golds, choices)
     if field:
@@ -80,8 +83,8 @@ def _column(frame: pd.DataFrame, name: str, option: str) -> pd.Series:
     return frame[require_column(frame, name, option=option)]
 
 
-def _texts(frame: pd.DataFrame, name: str, option: str) -> list[str]:
-    return [text or "" for text in as_text(_column(frame, name, option))]
+def _texts(column: pd.Series) -> list[str]:
+    return [text or "" for text in as_text(column)]
 
 
 def _fields(responses: list[str], field: str) -> list[str]:

@@ -18,14 +18,16 @@ from howsure.data.cells import quoted
 from howsure.data.formats.formulas import unguarded
 from howsure.data.formats.layout import ROWS_SEARCHED, Header, find_header, under_header
 from howsure.data.formats.text import read_text
-from howsure.data.limits import MAX_FILE_BYTES, check_shape
+from howsure.data.limits import MAX_CELLS, MAX_FILE_BYTES, check_shape
+from howsure.data.numbers import FROM_SEMICOLONS
 from howsure.errors import HowsureError
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t !#-~])"?[,;\t]*+(?=[\r\n])', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*+"')
 _CHARACTERS_SAMPLED = 200_000
 _BLOCK_BYTES = 1 << 25
-_ROWS_AT_A_TIME = 65_536
+_CELLS_AT_A_TIME = 1_000_000
 
 logger = logging.getLogger(__name__)
 
@@ -76,13 +78,24 @@ def read(path: Path, expect: Sequence[str]) -> pd.DataFrame:
     if header is None:
         return pd.DataFrame()
     width = len(header.names)
-    check_shape(source.text.count("\n"), width)
+    _check_size(source.text, width)
     body = source.below(header)
     columns = _regular_columns(body, width) or _irregular_columns(body, width, path)
     header = replace(header, names=unguarded(pa.array(header.names)).to_pylist())
     # pandas would join a column's chunks again each time that it takes rows.
     cells = [unguarded(_blank_as_missing(column.combine_chunks())) for column in columns]
-    return under_header(header, pa.table(cells, names=list(map(str, range(width)))).to_pandas())
+    table = under_header(header, pa.table(cells, names=list(map(str, range(width)))).to_pandas())
+    if source.separator == ";":
+        table.attrs[FROM_SEMICOLONS] = True
+    return table
+
+
+def _check_size(text: str, width: int) -> None:
+    lines = text.count("\n") or text.count("\r")
+    if lines * width > MAX_CELLS:  # A line that ends inside a cell ends no row.
+        unquoted = _QUOTED.sub("", text)
+        lines = unquoted.count("\n") or unquoted.count("\r")
+    check_shape(lines, width)
 
 
 def _with_separator(text: str, expect: Sequence[str]) -> _Source:
@@ -130,7 +143,9 @@ def _regular_columns(body: _Source, width: int) -> list[pa.ChunkedArray] | None:
 def _irregular_columns(body: _Source, width: int, path: Path) -> list[pa.ChunkedArray]:
     rows = _even_rows(body, width, path)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, _ROWS_AT_A_TIME)):
+    count = 0
+    while batch := list(islice(rows, _CELLS_AT_A_TIME // width)):
+        check_shape(count := count + len(batch), width)
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
             column.append(pa.array(cells, pa.large_string()))
     return [pa.chunked_array(column, pa.large_string()) for column in chunks]

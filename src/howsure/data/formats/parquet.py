@@ -9,19 +9,26 @@ import pyarrow.parquet as pq
 
 from howsure.data.cells import column_text
 from howsure.data.limits import check_bytes, check_shape
-from howsure.errors import HowsureError
+from howsure.data.reading import unless_damaged
+
+_DAMAGED = "It is damaged, or is not Parquet. Export it again."
+_ROWS_AT_A_TIME = 1024
 
 
 def read(path: Path, expect: Sequence[str]) -> pd.DataFrame:
-    with path.open("rb") as stream:
-        try:
-            file = pq.ParquetFile(stream)
-            about = file.metadata
-            check_shape(about.num_rows, about.num_columns)
-            check_bytes(sum(about.row_group(i).total_byte_size for i in range(file.num_row_groups)))
-            return file.read().to_pandas(integer_object_nulls=True)
-        except (pa.ArrowException, OSError) as error:
-            raise HowsureError("It is damaged, or is not Parquet. Export it again.") from error
+    with path.open("rb") as stream, unless_damaged(_DAMAGED):
+        file = pq.ParquetFile(stream)
+        about = file.metadata
+        check_shape(about.num_rows, about.num_columns)
+        check_bytes(sum(about.row_group(i).total_byte_size for i in range(file.num_row_groups)))
+        # The file's own sizes count a repeated value once.
+        batches, size = [], 0
+        for batch in file.iter_batches(_ROWS_AT_A_TIME):
+            batches.append(batch)
+            check_bytes(size := size + batch.nbytes)
+        table = pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
+        table.validate(full=True)
+        return table.to_pandas(integer_object_nulls=True)
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:

@@ -9,18 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from howsure.data.cells import cell_error, cell_text, plain
 from howsure.data.formats.layout import find_header, under_header
 from howsure.data.formats.records import typed
 from howsure.data.limits import check_bytes, check_shape
+from howsure.data.reading import unless_damaged
 from howsure.errors import HowsureError
 
 _MAX_ROWS = 1_048_575
 _MAX_CELL_CHARACTERS = 32_767
 _LARGEST_EXACT_INTEGER = 10**15
 
+_DAMAGED = "It is damaged, has a password or is not a workbook. Save it again as .xlsx or .csv."
+_SHARED_TEXT = re.compile(rb"<(?:\w{1,20}:)?si[ />]")
+_SHARING_CELL = re.compile(rb't="s"[^<>]{0,200}+>\s{0,200}+<(?:\w{1,20}:)?v>(\d{1,9})')
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,7})"[^<>/]{0,200}+>')
 # XML has no way to hold these characters, so Excel writes _x0007_, and escapes text like that.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -44,7 +48,7 @@ def read(path: Path, expect: Sequence[str]) -> pd.DataFrame:
 
 
 def _visible_sheets(path: Path) -> list[list[list[Any]]]:
-    try:
+    with unless_damaged(_DAMAGED):
         if zipfile.is_zipfile(path):
             _check_size(path)
         with path.open("rb") as stream:
@@ -54,10 +58,6 @@ def _visible_sheets(path: Path) -> list[list[list[Any]]]:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise HowsureError(
-            "It is damaged, has a password or is not a workbook. Save it again as .xlsx or .csv."
-        ) from error
 
 
 def _grid(sheet: CalamineSheet) -> list[list[Any]]:
@@ -73,13 +73,21 @@ def _check_size(path: Path) -> None:
     """A sheet is loaded as a full grid, so one stray cell in its far corner would fill memory."""
     with zipfile.ZipFile(path) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if "worksheets/" in name:
-                letters, last_row = set(), 0
-                for cell in _FILLED_CELL.finditer(archive.read(name)):
-                    letters.add(cell[1])
-                    last_row = max(last_row, int(cell[2]))
-                check_shape(last_row, max(map(_column_number, letters), default=0))
+        lengths, size = _shared_lengths(archive), 0
+        for sheet in (archive.read(name) for name in archive.namelist() if "worksheets/" in name):
+            letters, last_row = set(), 0
+            for cell in _FILLED_CELL.finditer(sheet):
+                letters.add(cell[1])
+                last_row = max(last_row, int(cell[2]))
+            check_shape(last_row, max(map(_column_number, letters), default=0))
+            size += sum(lengths.get(int(cell[1]), 0) for cell in _SHARING_CELL.finditer(sheet))
+            check_bytes(size)
+
+
+def _shared_lengths(archive: zipfile.ZipFile) -> dict[int, int]:
+    """Excel stores each text once, however many cells have it."""
+    texts = b"".join(archive.read(name) for name in archive.namelist() if "sharedStrings" in name)
+    return dict(enumerate(map(len, _SHARED_TEXT.split(texts)[1:])))
 
 
 def _column_number(letters: bytes) -> int:

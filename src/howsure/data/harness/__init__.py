@@ -30,7 +30,7 @@ def read_harness_log(path: str | Path) -> HarnessLog | None:
     with reading(path) as file:
         try:
             return inspect_ai.read_archive(file) if suffix == ".eval" else _read_json(file)
-        except (AttributeError, LookupError, TypeError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
             raise HowsureError(
                 f"It looks like an evaluation log, but a sample has another layout ({error!r}). "
                 "Export the samples as a table with a column of labels and one for each signal."

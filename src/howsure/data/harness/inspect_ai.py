@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
@@ -13,10 +12,11 @@ from howsure.data.formats.records import json_values
 from howsure.data.formats.text import read_text
 from howsure.data.harness.log import HarnessLog, Sample, assemble, category_in, stated_confidence
 from howsure.data.limits import check_bytes
-from howsure.errors import HowsureError
+from howsure.data.reading import unless_damaged
 
 Record = dict[str, Any]
 
+_DAMAGED = "It is damaged, or is not an Inspect log. Copy it again."
 _GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
 
 
@@ -31,23 +31,23 @@ def read_archive(path: Path) -> HarnessLog:
     # Inspect compresses with Zstandard, which zipfile reads from Python 3.14.
     if sys.version_info >= (3, 14):
         import zipfile
-
-        from compression.zstd import ZstdError
     else:
-        from backports.zstd import ZstdError, zipfile
+        from backports.zstd import zipfile
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()))
-            # A retried sample is stored again under the same name, and the later one counts.
-            names = dict.fromkeys(archive.namelist())
-            # An unfinished run has no header yet.
-            header = "header.json" if "header.json" in names else "_journal/start.json"
-            samples = (name for name in names if Path(name).match("samples/*.json"))
-            about = json.loads(archive.read(header))["eval"]
-            return _log(about, (json.loads(archive.read(name)) for name in samples))
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, NotImplementedError) as error:
-        raise HowsureError("It is damaged, or is not an Inspect log. Copy it again.") from error
+    def member(name: str) -> Any:
+        with unless_damaged(_DAMAGED):
+            return json.loads(archive.read(name))
+
+    with unless_damaged(_DAMAGED):
+        archive = zipfile.ZipFile(path)
+    with archive:
+        check_bytes(sum(each.file_size for each in archive.infolist()))
+        # A retried sample is stored again under the same name, and the later one counts.
+        names = dict.fromkeys(archive.namelist())
+        # An unfinished run has no header yet.
+        header = "header.json" if "header.json" in names else "_journal/start.json"
+        samples = (name for name in names if Path(name).match("samples/*.json"))
+        return _log(member(header)["eval"], map(member, samples))
 
 
 def _log(about: Record, records: Iterable[Record]) -> HarnessLog:

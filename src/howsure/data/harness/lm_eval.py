@@ -33,7 +33,7 @@ def read(path: Path) -> HarnessLog:
 
 def _model(results: Path) -> str | None:
     """Only the run's totals name the model, and they needn't have been kept."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
         return json.loads(results.read_bytes()).get("model_name")
     return None
 

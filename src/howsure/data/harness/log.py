@@ -45,7 +45,7 @@ def stated_confidence(response: str) -> dict[str, float]:
     return {} if confidence is None else {"stated": confidence}
 
 
-def assemble(samples: Sequence[Sample], model: str | None) -> HarnessLog:
+def assemble(samples: Sequence[Sample], model: object) -> HarnessLog:
     if not samples:
         raise HowsureError("The log has no samples. Run the evaluation again with samples logged.")
     texts = pd.DataFrame(
@@ -56,7 +56,9 @@ def assemble(samples: Sequence[Sample], model: str | None) -> HarnessLog:
     if "stated" in signals and signals["stated"].notna().mean() < _LEAST_SHARE_STATED:
         del signals["stated"]
     labels = _labels(pd.DataFrame([sample.scores for sample in samples], dtype=float))
-    return HarnessLog(pd.concat([texts, labels, signals], axis="columns"), list(signals), model)
+    return HarnessLog(
+        pd.concat([texts, labels, signals], axis="columns"), list(signals), clean_text(model)
+    )
 
 
 def _labels(scores: pd.DataFrame) -> pd.DataFrame:

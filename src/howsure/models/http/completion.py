@@ -22,7 +22,7 @@ def read_completion(content: bytes, request: Request) -> Completion | None:
     """None if the body is not a chat completion."""
     try:
         return _read(json.loads(content), request)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ArithmeticError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
 
@@ -37,8 +37,8 @@ def _read(body: dict[str, Any], request: Request) -> Completion:
     counts = body.get("usage") or {}
     usage = Usage(
         calls=1,
-        prompt_tokens=int(counts.get("prompt_tokens") or estimate_prompt_tokens(request)),
-        completion_tokens=int(counts.get("completion_tokens") or math.ceil(len(text) / 4)),
+        prompt_tokens=_count(counts.get("prompt_tokens")) or estimate_prompt_tokens(request),
+        completion_tokens=_count(counts.get("completion_tokens")) or math.ceil(len(text) / 4),
     )
     cut_short = choice.get("finish_reason") == "length"
     thought = bool(
@@ -59,6 +59,11 @@ def _read(body: dict[str, Any], request: Request) -> Completion:
     )
     declined = bool(message.get("refusal")) or choice.get("finish_reason") == "content_filter"
     return Completion(reply, cut_short and thought, declined)
+
+
+def _count(tokens: Any) -> int:
+    """0 for what can't be a count, such as the -1 of a server that didn't count."""
+    return int(tokens) if tokens and 0 < float(tokens) < 2**31 else 0
 
 
 def _entries(logprobs: dict[str, Any]) -> list[Entry]:
