@@ -93,3 +93,22 @@ def test_without_a_target_everything_is_accepted():
     calibrator = Calibrator().fit(*honest_signal(50, 0))
     assert calibrator.certificate_ is None
     assert calibrator.accept(GRID).all()
+
+
+def test_rows_that_were_not_drawn_are_learned_from_but_certify_nothing():
+    signal, correct = honest_signal(1200, seed=0)
+    drawn = np.arange(1200) < 400
+    flattering = correct | (~drawn & (np.arange(1200) % 3 > 0))
+    wary = Calibrator("platt", max_error=0.25).fit(signal, flattering, drawn=drawn)
+    naive = Calibrator("platt", max_error=0.25).fit(signal, flattering)
+    assert wary.certificate_.rows == 267
+    assert (1 - GRID[wary.accept(GRID)]).mean() <= 0.25 < (1 - GRID[naive.accept(GRID)]).mean()
+    assert wary.predict_proba([[0.1]])[0, 1] > 0.4
+
+
+def test_without_a_random_draw_there_is_no_certificate():
+    signal, correct = honest_signal(600, seed=0)
+    calibrator = Calibrator(max_error=0.25).fit(signal, correct, drawn=np.zeros(600, bool))
+    assert (calibrator.certificate_.threshold, calibrator.certificate_.rows) == (None, 0)
+    with pytest.raises(ValueError, match="True or False for each"):
+        calibrator.fit(signal, correct, drawn=[0, 1])

@@ -43,10 +43,14 @@ class Certificate:
 
 
 def fitting_parts(rows: Labelled, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the rows that the model is fitted on, and of as many other groups for its twin."""
+    """Masks of the rows that the model is fitted on, and of as many other groups for its twin.
+
+    A group with no random draw in it can't be tested, and is in both.
+    """
     group = shuffled_groups(rows, seed)
-    part = group // max(1, int(FITTING_SHARE * (group.max() + 1)))
-    return part == 0, part == 1
+    is_testable = np.bincount(group, rows.drawn) > 0
+    part = (np.cumsum(is_testable) - 1) // max(1, int(FITTING_SHARE * is_testable.sum()))
+    return ((part == 0) | ~is_testable)[group], ((part == 1) | ~is_testable)[group]
 
 
 def eligibility(scorer: Scorer, features: Features) -> np.ndarray:
@@ -62,13 +66,13 @@ def fit_and_certify(
     Without a threshold there is no promise to keep, and the model is fitted on every row.
     """
     fitting, _ = fitting_parts(rows, seed)
-    seen, untouched = rows.take(fitting), rows.take(~fitting)
+    seen, untouched = rows.take(fitting), rows.take(~fitting & rows.drawn)
     # Rows of one group aren't independent evidence, and the binomial test needs that.
     trial = untouched.take(one_of_each_group(untouched, seed))
     scorer = Scorer.fit(recipe, seen)
     thresholds = _testing_order(_forecast(scorer, seen), len(trial), max_error)
 
-    scores = eligibility(scorer, trial.features)
+    scores = eligibility(scorer, trial.features) if len(trial) else np.empty(0)
     accepted, wrong = _count_above(thresholds, scores, 1 - trial.correct)
     # Stopping at the first failure lets every test use all of ALPHA.
     passed = np.cumprod(bdtr(wrong, accepted, max_error) <= ALPHA).sum()
@@ -77,7 +81,8 @@ def fit_and_certify(
         return scorer, Certificate(max_error, float(threshold), len(trial), float(share), None)
 
     scorer = Scorer.fit(recipe, rows)
-    needed = _labels_needed(_forecast(scorer, rows), len(rows), len(trial), max_error)
+    labels = int(rows.drawn.sum())
+    needed = _labels_needed(_forecast(scorer, rows), max(labels, 1), max(len(trial), 1), max_error)
     return scorer, Certificate(max_error, None, len(trial), 0.0, needed)
 
 
@@ -91,6 +96,7 @@ class _Forecast(NamedTuple):
 
 def _forecast(scorer: Scorer, seen: Labelled) -> _Forecast:
     """A guess from the model's own rows. A bad one costs power, never validity."""
+    seen = seen.take(seen.drawn) if seen.drawn.any() else seen
     probability = scorer.predict(seen.features)
     levels = np.quantile(probability, np.arange(THRESHOLDS) / THRESHOLDS, method="lower")
     thresholds = np.append(np.unique(levels)[:0:-1] * (1 - ROUNDING), 0)

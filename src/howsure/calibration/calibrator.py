@@ -73,13 +73,16 @@ class Calibrator(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.spending = spending
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, drawn: ArrayLike | None = None
+    ) -> Self:
         """Learn from X, a DataFrame or array of shape (n, k), and y, 1 where the answer was right.
 
         Rows that share a value in `groups`, such as repeats of a question, count as one piece of
-        evidence for `max_error`.
+        evidence for `max_error`. If only some rows are a random sample, `drawn` marks those: the
+        others are learned from, but are no evidence for it.
         """
-        columns, rows, classes = read_for(self, X, y, groups)
+        columns, rows, classes = read_for(self, X, y, groups, drawn)
         recipe = recipe_for(self, columns)
         if self.max_error is None:
             return self._adopt(columns, classes, Scorer.fit(recipe, rows), None)
@@ -137,8 +140,8 @@ class Calibrator(ClassifierMixin, BaseEstimator):
     def rows_to_label(self, labelled: Any, unlabelled: Any, count: int) -> np.ndarray:
         """Positions of up to `count` rows of `unlabelled` whose labels would help most, best first.
 
-        `labelled` is the X of the fit. The chosen rows are no random sample, so leave them out of
-        any fit with `max_error`.
+        `labelled` is the X of the fit. The chosen rows are no random sample, so in a fit with
+        `max_error`, mark them as not `drawn`.
         """
         check_is_fitted(self)
         if not (isinstance(count, Integral) and count >= 1):
@@ -247,12 +250,16 @@ class Calibrator(ClassifierMixin, BaseEstimator):
 
 
 def read_for(
-    calibrator: Calibrator, X: Any, y: ArrayLike, groups: ArrayLike | None
+    calibrator: Calibrator,
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    drawn: ArrayLike | None = None,
 ) -> tuple[Columns, Labelled, np.ndarray]:
     """Check a calibrator's parameters, and read the columns, rows and classes for its fit."""
     _check_params(calibrator)
     columns = Columns.of(X, calibrator.category)
-    return columns, *read_labelled(columns, X, y, groups)
+    return columns, *read_labelled(columns, X, y, groups, drawn)
 
 
 def recipe_for(calibrator: Calibrator, columns: Columns) -> Recipe:

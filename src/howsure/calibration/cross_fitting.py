@@ -15,27 +15,34 @@ CURVE_LABELS = (20, 20_000)
 
 
 def out_of_fold(
-    calibrator: Calibrator, X: Any, y: ArrayLike, groups: ArrayLike | None = None
+    calibrator: Calibrator,
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    drawn: ArrayLike | None = None,
 ) -> np.ndarray:
     """Each row's probability from five folds, with the settings of `calibrator`.
 
     A certified model is fitted on only part of the rows, and these probabilities show that: the
     rows that certified it get its own, and the rest get those of a twin, fitted on as many of the
-    certifying groups.
+    certifying groups. Groups that weren't `drawn`, which both learn from, get the five folds'.
     """
-    columns, rows, _ = read_for(calibrator, X, y, groups)
+    columns, rows, _ = read_for(calibrator, X, y, groups, drawn)
     recipe, seed = recipe_for(calibrator, columns), calibrator.random_state
+    probability, left = np.empty(len(rows)), np.ones(len(rows), bool)
     if calibrator.max_error is not None:
         shipped, certificate = fit_and_certify(recipe, rows, calibrator.max_error, seed)
         if certificate.threshold is not None:
             fitting, twin_fitting = fitting_parts(rows, seed)
             twin = Scorer.fit(recipe, rows.take(twin_fitting))
-            return np.where(fitting, twin.predict(rows.features), shipped.predict(rows.features))
-
-    probability = np.empty(len(rows))
+            probability = np.where(
+                fitting, twin.predict(rows.features), shipped.predict(rows.features)
+            )
+            left = fitting & twin_fitting
     for held_out in folds(rows, seed):
-        scorer = Scorer.fit(recipe, rows.take(~held_out))
-        probability[held_out] = scorer.predict(rows.features.take(held_out))
+        if (wanted := held_out & left).any():
+            scorer = Scorer.fit(recipe, rows.take(~held_out))
+            probability[wanted] = scorer.predict(rows.features.take(wanted))
     return probability
 
 

@@ -35,17 +35,19 @@ class Features:
 
 @dataclass(frozen=True)
 class Labelled:
-    """Features with outcomes (1.0 or 0.0) and group numbers."""
+    """Features with outcomes (1.0 or 0.0), group numbers, and whether each is a random draw."""
 
     features: Features
     correct: np.ndarray
     groups: np.ndarray
+    drawn: np.ndarray
 
     def __len__(self) -> int:
         return len(self.correct)
 
     def take(self, index: np.ndarray) -> "Labelled":
-        return Labelled(self.features.take(index), self.correct[index], self.groups[index])
+        rest = self.correct[index], self.groups[index], self.drawn[index]
+        return Labelled(self.features.take(index), *rest)
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Columns:
 
 
 def read_labelled(
-    columns: Columns, X: Any, y: ArrayLike, groups: ArrayLike | None
+    columns: Columns, X: Any, y: ArrayLike, groups: ArrayLike | None, drawn: ArrayLike | None = None
 ) -> tuple[Labelled, np.ndarray]:
     """The rows, and the two classes of `y`, of which the second means a right answer."""
     features = columns.read(X)
@@ -121,7 +123,10 @@ def read_labelled(
         )
     ungrouped = group < 0
     group[ungrouped] = group.max() + 1 + np.arange(ungrouped.sum())
-    return Labelled(features, correct, group), classes
+    mask = np.ones(len(correct), bool) if drawn is None else np.asarray(drawn)
+    if mask.dtype != bool or mask.shape != correct.shape:
+        raise ValueError(f"drawn needs True or False for each of the {len(correct)} rows.")
+    return Labelled(features, correct, group, mask), classes
 
 
 def holds_vectors(column: pd.Series) -> bool:
