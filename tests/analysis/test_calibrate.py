@@ -115,12 +115,13 @@ def test_verdicts(kind, rows, spread, bias):
     random = np.random.default_rng(1)
     truth = random.uniform(0.5 - spread, 0.5 + spread, rows)
     correct = (random.random(rows) < truth).astype(float)
-    evidence = Evidence(pd.DataFrame(index=range(rows)), correct, np.arange(rows))
+    evidence = Evidence(pd.DataFrame(index=range(rows)), correct, np.arange(rows), correct >= 0)
     probability = truth + bias
     assert judge(evidence, probability, score(evidence, probability, seed=0)).kind == kind
 
 
 def test_a_sample_keeps_a_rare_outcome():
     correct = (np.arange(1000) > 0).astype(float)
-    sample = Evidence(pd.DataFrame(index=range(1000)), correct, np.arange(1000)).sample(50, seed=0)
+    rows = pd.DataFrame(index=range(1000))
+    sample = Evidence(rows, correct, np.arange(1000), correct >= 0).sample(50, seed=0)
     assert (len(sample), sample.correct.sum()) == (51, 50)

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
+import howsure
 from howsure import analysis
 from howsure.errors import HowsureError
 
@@ -70,7 +71,7 @@ def test_text_stays_text_and_nothing_is_fetched(make_answers, quick_fit, tmp_pat
 def test_report_rebuilds_the_same_page_and_changes_nothing_else(run, tmp_path):
     out = shutil.copytree(run.directory, tmp_path / "copy")
     (out / "report.html").unlink()
-    assert analysis.report(out) == out / "report.html"
+    assert howsure.write_report(out) == out / "report.html"
     for path in run.directory.iterdir():
         assert (out / path.name).read_bytes() == path.read_bytes()
 
@@ -87,7 +88,7 @@ def test_edited_answers_get_a_message(run, tmp_path, edit):
     path = shutil.copytree(run.directory, tmp_path / "copy") / "answers.csv"
     edit(pd.read_csv(path)).to_csv(path, index=False)
     with pytest.raises(HowsureError, match="has changed since the fit"):
-        analysis.report(path.parent)
+        howsure.write_report(path.parent)
 
 
 @pytest.mark.parametrize("out_of", [10, 100])

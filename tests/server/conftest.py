@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 
 import openai
@@ -54,3 +55,10 @@ def fitted(run_on, server):
 def ask(client, question="What is 77 plus 1000?", before=(), **fields):
     messages = [*before, {"role": "user", "content": question}]
     return client.chat.completions.create(**{"model": "fake", "messages": messages} | fields)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

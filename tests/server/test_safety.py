@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -11,7 +10,7 @@ import openai
 import pytest
 
 from tests.fake_server import completion, error, is_reflection
-from tests.server.conftest import ask
+from tests.server.conftest import ask, until
 
 KEY = "a-secret-of-some-length"
 JSON = {"Content-Type": "application/json"}
@@ -23,13 +22,6 @@ def post(client, body=CHAT, headers=None):
     return httpx2.post(
         f"{client.base_url}chat/completions", content=content, headers=JSON | (headers or {})
     )
-
-
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_another_address_needs_a_key_that_is_long_enough(fitted, command, monkeypatch):
@@ -146,4 +138,8 @@ def test_sigterm_drains_and_no_prompt_is_kept(fitted, server):
             assert proxy.communicate(timeout=30) == ("", "")
         finally:
             proxy.kill()
-    assert {path: path.read_bytes() for path in fitted.iterdir()} == before
+    after = {path: path.read_bytes() for path in fitted.iterdir()}
+    log = after.pop(fitted / "served.sqlite")
+    assert after == before
+    assert reply.result().id.encode() in log
+    assert not any(text in log for text in (b"plus", b"ANSWER"))

@@ -1,6 +1,6 @@
 """From a table of answers to a calibrator, its measurements and its report."""
 
-from howsure.analysis.calibrating import calibrate, report
+from howsure.analysis.calibrating import calibrate
 from howsure.analysis.comparing import Comparison, compare
 from howsure.analysis.fitting import fit
 from howsure.analysis.origin import Cost, Origin
@@ -19,5 +19,4 @@ __all__ = [
     "effects",
     "fit",
     "predict",
-    "report",
 ]

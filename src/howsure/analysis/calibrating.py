@@ -1,8 +1,10 @@
 """Fitting a calibrator on an answers table, and writing the three files."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from howsure.analysis.directory import ANSWERS, CALIBRATOR, UNFITTED_ANSWERS, re
 from howsure.analysis.evidence import Evidence, failed, features_of
 from howsure.analysis.findings import write_report
 from howsure.analysis.origin import Origin
+from howsure.analysis.refits import in_use
 from howsure.analysis.result import Result
 from howsure.analysis.scale import Scale
 from howsure.analysis.stored import Effect, Stored
@@ -25,11 +28,27 @@ from howsure.data.values import as_categories
 from howsure.errors import HowsureError
 from howsure.report.formats import count
 
+logger = logging.getLogger(__name__)
+
 FEWEST_LABELS = 10
 MOST_CATEGORIES = 1000
 
 
-def calibrate(
+def calibrate(answers: pd.DataFrame, *, out: Path, **settings: Any) -> Result:
+    """As `calibrated`, and write answers.csv, calibrator.json and report.html.
+
+    If no fit is possible, the answers are written all the same.
+    """
+    try:
+        result = calibrated(answers, out=out, **settings)
+    except HowsureError as error:
+        path = keep_answers(answers, Path(out))
+        raise HowsureError(f"{error} The answers are in {path}.") from error
+    save(result)
+    return result
+
+
+def calibrated(
     answers: pd.DataFrame,
     *,
     signals: Sequence[str],
@@ -40,10 +59,10 @@ def calibrate(
     spending: Spending | None = None,
     origin: Origin | None = None,
 ) -> Result:
-    """Fit on the labelled answers, and write answers.csv, calibrator.json and report.html.
+    """Fit on the labelled answers.
 
     `answers` has `id`, `correct` (1, 0, or NaN for unlabelled) and the signals. A row with an
-    `error` gets no probability. If no fit is possible, the answers are written all the same.
+    `error` gets no probability.
     """
     answers = answers.reset_index(drop=True)
     columns = {name: name for name in signals}
@@ -51,22 +70,15 @@ def calibrate(
         answers["category"] = as_categories(answers["category"])
         if answers["category"].notna().any():
             columns["category"] = "category"
-    category = columns.get("category")
-    try:
-        result = fit_answers(
-            answers,
-            Calibrator(method, category, max_error, seed, spending),
-            columns=columns,
-            out=Path(out),
-            subject=origin.model if origin else Path(out).resolve().name,
-            notes=origin.notes if origin else [],
-            origin=origin,
-        )
-    except HowsureError as error:
-        path = keep_answers(answers, Path(out))
-        raise HowsureError(f"{error} The answers are in {path}.") from error
-    save(result)
-    return result
+    return fit_answers(
+        answers,
+        Calibrator(method, columns.get("category"), max_error, seed, spending),
+        columns=columns,
+        out=Path(out),
+        subject=origin.model if origin else Path(out).resolve().name,
+        notes=origin.notes if origin else [],
+        origin=origin,
+    )
 
 
 def keep_answers(answers: pd.DataFrame, out: Path) -> Path:
@@ -75,13 +87,6 @@ def keep_answers(answers: pd.DataFrame, out: Path) -> Path:
     unrated = dict.fromkeys([*_vectors_in(answers), "probability"], np.nan)
     write_table(answers.assign(**unrated), path)
     return path
-
-
-def report(directory: str | Path) -> Path:
-    """Write report.html again, from the answers and the calibrator in a directory."""
-    result = Result.load(directory)
-    write_report(result)
-    return result.report_path
 
 
 def fit_answers(
@@ -108,8 +113,8 @@ def fit_answers(
 
     probability = np.full(len(answers), np.nan)
     try:
-        calibrator.fit(features, correct, groups)
-        probability[features.index] = out_of_fold(calibrator, features, correct, groups)
+        rows = features, correct, groups, evidence.drawn
+        probability[features.index] = out_of_fold(calibrator.fit(*rows), *rows)
     except ValueError as error:
         raise HowsureError(str(error)) from error
     if (unlabelled := np.isnan(probability) & ~failed(answers)).any():
@@ -141,6 +146,8 @@ def fit_answers(
 
 
 def save(result: Result) -> None:
+    if (refit := in_use(result.directory)) != result.directory:
+        logger.warning(f"This fit is now in use, in place of the refit in {refit}.")
     remove_results(result.directory)
     write_table(result.answers, result.directory / ANSWERS)
     save_vectors(result.vectors, result.answers["id"], result.directory)

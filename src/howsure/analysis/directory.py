@@ -9,8 +9,11 @@ ANSWERS = "answers.csv"
 UNFITTED_ANSWERS = "unfitted-answers.csv"
 CALIBRATOR = "calibrator.json"
 LABELS = "labels.json"
+REFITS = "refits"
+REFITS_IN_USE = "refits.json"
 REPORT = "report.html"
 RUN_STORE = "run.sqlite"
+SERVED = "served.sqlite"
 VECTORS = "vectors.npz"
 
 
@@ -24,7 +27,7 @@ def how_to_remake(directory: Path) -> str:
 def remove_results(directory: Path) -> None:
     """Make sure that new answers never lie beside the calibrator or report of old ones."""
     try:
-        for name in (CALIBRATOR, REPORT, VECTORS):
+        for name in (CALIBRATOR, REPORT, VECTORS, REFITS_IN_USE):
             (directory / name).unlink(missing_ok=True)
     except OSError as error:
         raise HowsureError(

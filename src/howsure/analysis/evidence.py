@@ -9,6 +9,10 @@ import pandas as pd
 
 from howsure.analysis.groups import fold_groups
 from howsure.analysis.vectors import Vectors
+from howsure.data.values import as_labels
+
+DRAWN_AT_RANDOM = "drawn_at_random"
+"""Where the answers have this column, only the rows with a 1 in it are a random sample."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Evidence:
     features: pd.DataFrame
     correct: np.ndarray
     groups: np.ndarray
+    drawn: np.ndarray
     vectors: Vectors = field(default_factory=dict)
 
     @classmethod
@@ -25,7 +30,10 @@ class Evidence:
         cls, answers: pd.DataFrame, columns: Mapping[str, str], vectors: Vectors | None = None
     ) -> Self:
         features, correct = features_of(answers, columns), answers["correct"].to_numpy(float)
-        everything = cls(features, correct, fold_groups(answers), vectors or {})
+        drawn = np.ones(len(answers), bool)
+        if DRAWN_AT_RANDOM in answers:
+            drawn = (as_labels(answers[DRAWN_AT_RANDOM]) == 1).to_numpy()
+        everything = cls(features, correct, fold_groups(answers), drawn, vectors or {})
         return everything.take(~failed(answers) & ~np.isnan(everything.correct))
 
     @property
@@ -41,9 +49,8 @@ class Evidence:
         return len(np.unique(self.groups))
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(
-            self.features.iloc[rows], self.correct[rows], self.groups[rows], self.vectors
-        )
+        arrays = self.correct[rows], self.groups[rows], self.drawn[rows]
+        return type(self)(self.features.iloc[rows], *arrays, self.vectors)
 
     def sample(self, size: int, seed: int) -> Self:
         """About `size` random rows, with the same share right, and at least one of each outcome."""

@@ -50,13 +50,15 @@ class CategoryScores(NamedTuple):
     auroc: metrics.Estimate | None
 
 
-def write_report(result: Result) -> None:
+def write_report(result: Result, drift: object = None) -> None:
+    """`drift` is what monitoring found, for a run that has served answers."""
     correct, probability = result.evidence.correct, result.probability
     groups, seed = result.evidence.groups, result.stored.seed
     write_page(
         "report.html",
         result.report_path,
         result=result,
+        drift=drift,
         before=_raw_reliability(result),
         after=Reliability(
             metrics.reliability_bins(correct, probability),

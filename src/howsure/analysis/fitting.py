@@ -10,6 +10,7 @@ import pandas as pd
 from howsure.analysis.calibrating import fit_answers, save
 from howsure.analysis.directory import check_free_for_fit
 from howsure.analysis.earlier import check_replaceable
+from howsure.analysis.evidence import DRAWN_AT_RANDOM
 from howsure.analysis.result import Result
 from howsure.analysis.user_tables import LABEL_NEXT, UserTable, names_aside, read_user_table
 from howsure.calibration import Calibrator
@@ -23,7 +24,15 @@ from howsure.report.formats import count
 
 # Columns of answers.csv that mean the same in a user's table.
 DESCRIPTIVE = ("id", "question", "context", "response", "answer", "gold")
-RESERVED = (*DESCRIPTIVE, "correct", "category", "group", "error", "probability")
+RESERVED = (
+    column_key(DRAWN_AT_RANDOM),
+    *DESCRIPTIVE,
+    "correct",
+    "category",
+    "group",
+    "error",
+    "probability",
+)
 CANDIDATES_LISTED = 30
 
 

@@ -1,5 +1,6 @@
 """Finding the questions that two results share."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -77,4 +78,4 @@ def _one_to_one(left: pd.DataFrame, right: pd.DataFrame, on: list[str]) -> pd.Da
 
 def _side(result: Result, rows: np.ndarray, groups: np.ndarray) -> Side:
     evidence = result.evidence.take(rows)
-    return Side(Evidence(evidence.features, evidence.correct, groups), result.probability[rows])
+    return Side(replace(evidence, groups=groups), result.probability[rows])

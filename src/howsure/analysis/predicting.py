@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from howsure.analysis.directory import check_spares_input, check_spares_results
+from howsure.analysis.refits import in_use
 from howsure.analysis.result import Result
 from howsure.analysis.stored import Stored
 from howsure.analysis.user_tables import LABEL_NEXT, names_aside, read_user_table
@@ -48,18 +49,18 @@ def predict(
 def rate_table(
     directory: str | Path, table: TableSource, out: str | Path | None, to_label: int | None = None
 ) -> Prediction:
-    stored = Stored.load(directory)
+    stored = Stored.load(folder := in_use(directory))
     if out is not None:
         check_spares_input(user_path(out), table)
         check_spares_results(Path(out), user_path(directory))
     frame = read_user_table(table, list(stored.columns)).frame
-    features = _features(frame, stored)
+    features = features_in(frame, stored)
     rating = stored.rate(features)
 
     aside = names_aside(frame.columns, ADDED)
     rated = frame.rename(columns=aside).join(rating[ADDED])
     if to_label is not None:
-        rated[LABEL_NEXT] = _ranked_for_labels(frame, features, Result.load(directory), to_label)
+        rated[LABEL_NEXT] = _ranked_for_labels(frame, features, Result.load(folder), to_label)
     # A named index has become a column. Any other is the caller's way to line the rows up.
     if isinstance(table, pd.DataFrame) and len(frame.columns) == len(table.columns):
         rated.index = table.index
@@ -91,7 +92,7 @@ def _ranked_for_labels(
     return ranks
 
 
-def _features(frame: pd.DataFrame, stored: Stored) -> pd.DataFrame:
+def features_in(frame: pd.DataFrame, stored: Stored) -> pd.DataFrame:
     features = {}
     for name in stored.calibrator.signals_in_use_:
         # In our own output, a signal such as `probability` has been set aside under another name.

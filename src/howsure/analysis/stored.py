@@ -1,7 +1,8 @@
 """calibrator.json: a calibrator, and all that it takes to use it on new answers."""
 
+import hashlib
 import json
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -111,6 +112,15 @@ class Stored(BaseModel):
     def seed(self) -> int:
         return self.calibrator.random_state or 0
 
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.calibrator.to_dict())
+
+    @cached_property
+    def source_digest(self) -> str:
+        """Equal for calibrators that rate the same model's answers, from the same signals."""
+        return _digest([self.origin and self.origin.setup, sorted(self.calibrator.signals_in_use_)])
+
     def read(self, frame: pd.DataFrame) -> Rows:
         if absent := [name for name in self.calibrator.signals_in_use_ if name not in frame]:
             raise HowsureError(f"The calibrator needs the signal {quoted(absent[0])}. Add it.")
@@ -196,6 +206,10 @@ def _gap_warning(signal: str) -> str:
         f"The signal {quoted(signal)} is missing, as it never was in fitting, so the probability "
         "takes it as average and may be far off."
     )
+
+
+def _digest(content: object) -> str:
+    return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
 
 
 def _folded(name: str) -> str:

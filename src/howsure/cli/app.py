@@ -13,6 +13,8 @@ from howsure.cli.effects import effects
 from howsure.cli.fit import fit
 from howsure.cli.grade import grade
 from howsure.cli.introspect import introspect
+from howsure.cli.monitor import audits, drift, feedback, refit
+from howsure.cli.options import with_bare_ray
 from howsure.cli.output import warn
 from howsure.cli.predict import predict
 from howsure.cli.report import report
@@ -30,7 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (run, ask, fit, predict, grade, effects, compare, report, review, serve):
+for command in (
+    *(run, ask, fit, predict, grade, effects, compare, report),
+    *(serve, drift, audits, feedback, refit, review),
+):
     app.command()(command)
 app.add_typer(introspect)
 app.add_typer(reproduce)
@@ -64,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="howsure")
+        app(with_bare_ray(sys.argv[1:] if arguments is None else arguments), prog_name="howsure")
     except (HowsureError, OSError) as error:
         warn(f"Error: {error}")
         sys.exit(2)

@@ -5,10 +5,10 @@ from howsure.cli.summary import Directory
 
 
 def report(directory: Directory, as_json: JsonFlag = False) -> None:
-    """Write report.html again, from the answers and the calibrator."""
-    from howsure import analysis
+    """Write report.html again, with the feedback on any answers that were served."""
+    from howsure.monitoring.drift import write_report
 
-    path = analysis.report(directory)
+    path = write_report(directory)
     if as_json:
         show_json({"report": str(path)})
     else:

@@ -17,6 +17,15 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="P", help="0 takes a free one.")] = 8000,
     base_url: options.MovedBaseUrl = None,
+    audit_rate: Annotated[
+        float, typer.Option(metavar="SHARE", help="Mark this share of the replies for review.")
+    ] = 0.0,
+    store_prompts: Annotated[
+        bool, typer.Option("--store-prompts", help="Keep questions and replies, for reviewers.")
+    ] = False,
+    keep: Annotated[
+        int, typer.Option(metavar="N", help="Latest answers that take feedback. 0 stores nothing.")
+    ] = 1_000_000,
     max_queue: Annotated[
         int, typer.Option(metavar="N", help="Requests under way. More get a 429.")
     ] = 1_024,

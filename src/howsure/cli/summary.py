@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -26,7 +26,8 @@ NAME_WIDTH = 60
 PROSE_WIDTH = 100
 
 
-def show_result(result: "Result", as_json: bool) -> None:
+def show_result(result: "Result", as_json: bool, whole: dict[str, Any] | None = None) -> None:
+    """`whole` is the JSON, where that has more than the result."""
     for note in result.stored.notes:
         warn_prose(note)
     if as_json:
@@ -34,7 +35,7 @@ def show_result(result: "Result", as_json: bool) -> None:
             warn(f"{result.verdict.headline} {result.verdict.reason}")
         if result.abstention:
             warn(result.abstention)
-        show_json(result.to_dict())
+        show_json(whole or result.to_dict())
         return
     show_prose(f"{result.verdict.headline}\n{result.verdict.reason}\n")
     show_table(list(_figures(result)))
@@ -109,7 +110,7 @@ def _remarks(result: "Result") -> Iterator[str]:
         yield result.abstention
     if blind := [effect.category for effect in result.stored.effects if effect.overconfident]:
         yield f"The model fails without noticing in: {shorten(', '.join(blind), 200)}."
-    if result.stored.origin:
+    if result.stored.origin and result.stored.origin.cost.calls:
         cost = result.stored.origin.cost
         yield (
             f"Cost: {count(cost.calls, 'call')} ({cost.calls_per_question:.2f} a question), "

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from datetime import datetime
 
 UNDEFINED = "n/a"
 # Control characters, and the marks that would reverse the text that follows them.
@@ -73,3 +74,11 @@ FIGURES: dict[str, tuple[str, Style, Style]] = {
 
 def tick_plain(value: float) -> str:
     return f"{value:g}"
+
+
+def moment(time: datetime | int) -> str:
+    """A time in UTC, or a row's number where a table has no times."""
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC" if isinstance(time, datetime) else f"row {time:,}"
+
+
+STREAM_TITLES = {"answers": "Answers", "audits": "Audits", "volunteered": "Volunteered"}

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pandas as pd
 
 from howsure.analysis.directory import CALIBRATOR, how_to_remake
+from howsure.analysis.refits import in_use
 from howsure.analysis.stored import Stored
 from howsure.data.cells import plain
 from howsure.data.questions import Question
@@ -31,15 +32,27 @@ class _Rating(NamedTuple):
 
 class CalibratedModel(Answerer[Outcome, Answer]):
     def __init__(self, directory: Path, connection: Connection) -> None:
-        self._stored = Stored.load(directory)
-        setup = _setup_of(self._stored, directory)
-        signals = signals_behind(self._stored.calibrator.signals_in_use_)
+        self.folder = in_use(directory)
+        """That of the calibrator, which may be a refit's."""
+        self.stored = Stored.load(self.folder)
+        setup = _setup_of(self.stored, self.folder)
+        signals = signals_behind(self.stored.calibrator.signals_in_use_)
         if SECOND_OPINION not in signals:
             setup.second = None
         if INTROSPECTION not in signals:
             setup.adapter = None
         super().__init__(directory, setup, connection)
         self._asker = Asker(setup, signals, self._is_worth_it)
+
+    def reloaded(self) -> Self:
+        """With the calibrator that is in use now, and the same connections or weights."""
+        fresh = type(self)(self._directory, self._connection)
+        old, new = self.setup, fresh.setup
+        has_models = new.second in (None, old.second) and new.adapter in (None, old.adapter)
+        if new.difference_from(old) or not has_models:
+            raise HowsureError(f"The one in {fresh.folder} has other models or prompts. Restart.")
+        fresh._panel = self._panel
+        return fresh
 
     async def outcome(self, question: Question, call: Call) -> Outcome:
         return await self._asker.ask(question, call)
@@ -58,22 +71,22 @@ class CalibratedModel(Answerer[Outcome, Answer]):
             )
 
     def _is_worth_it(self, signal: Signal, question: Question, outcome: Outcome) -> bool:
-        spending = self._stored.calibrator.spending
+        spending = self.stored.calibrator.spending
         if spending is None or spending.cascade is None:
             return True
-        needs = self._stored.needs(self._frame([question], [outcome]))
+        needs = self.stored.needs(self._frame([question], [outcome]))
         return bool(needs.filter(signal.columns).any(axis=None))
 
     def _frame(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> pd.DataFrame:
-        frame = signals_table([each.signals for each in outcomes], self._stored.calibrator.signals_)
+        frame = signals_table([each.signals for each in outcomes], self.stored.calibrator.signals_)
         return frame.assign(category=[question.category for question in questions])
 
     def rated(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Answer]:
         calibrator, rows = (
-            self._stored.calibrator,
-            self._stored.read(self._frame(questions, outcomes)),
+            self.stored.calibrator,
+            self.stored.read(self._frame(questions, outcomes)),
         )
-        ratings = map(_Rating._make, self._stored.rate(rows).to_numpy(dtype=object))
+        ratings = map(_Rating._make, self.stored.rate(rows).to_numpy(dtype=object))
         table = plain(calibrator.numbers(rows.features).to_numpy().tolist())
         places = {name: calibrator.signals_.index(name) for name in calibrator.signals_in_use_}
         numbers = [{name: row[place] for name, place in places.items()} for row in table]

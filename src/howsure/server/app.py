@@ -1,8 +1,11 @@
 """The routes."""
 
+import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Response
@@ -10,24 +13,45 @@ from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
+from howsure.errors import HowsureError
+from howsure.monitoring.log import Verdict
 from howsure.runs.answering import CalibratedModel
 from howsure.server.guard import Guard
 from howsure.server.meters import Metered, Meters
 from howsure.server.proxy import Proxy
-from howsure.server.replies import ErrorBody, Rating, Refusal
-from howsure.server.requests import ChatRequest, RateRequest
+from howsure.server.recorder import Recorder
+from howsure.server.replies import ErrorBody, IdentifiedRating, Refusal
+from howsure.server.requests import ChatRequest, Feedback, RateRequest
+from howsure.server.upkeep import Upkeep
+
+logger = logging.getLogger(__name__)
 
 
-def build_app(model: CalibratedModel, *, key: str, max_queue: int, max_body: int) -> FastAPI:
+def build_app(
+    directory: Path,
+    model: CalibratedModel,
+    recorder: Recorder | None,
+    *,
+    key: str,
+    max_queue: int,
+    max_body: int,
+) -> FastAPI:
     meters = Meters()
-    proxy = Proxy(model, meters.observe)
+    proxy = Proxy(model, recorder, meters.observe)
     card = {"id": proxy.name, "object": "model", "created": 0, "owned_by": "howsure"}
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await model.connected()
+        upkeep = Upkeep(directory, proxy, meters)
+        chores = [upkeep.follow_calibrator(), *([upkeep.watch_drift()] if recorder else [])]
+        tasks = list(map(asyncio.create_task, chores))
         yield
-        await model.disconnect()
+        for task in tasks:
+            task.cancel()
+        if recorder:
+            await recorder.close()
+        await proxy.model.disconnect()
 
     errors: dict[int | str, Any] = {kind: {"model": ErrorBody} for kind in ("4XX", "5XX")}
     # FastAPI's own pages would load scripts from other hosts.
@@ -50,10 +74,24 @@ def build_app(model: CalibratedModel, *, key: str, max_queue: int, max_body: int
         """OpenAI's reply, with a rating under `howsure`. In a stream, the last chunk has it."""
         return await proxy.chat(request)
 
-    @app.post("/v1/rate")
-    async def rate(request: RateRequest) -> Rating:
+    @app.post("/v1/rate", response_model_exclude_defaults=True)
+    async def rate(request: RateRequest) -> IdentifiedRating:
         """Rate a response that already exists."""
         return await proxy.rate(request.as_question())
+
+    @app.post("/v1/feedback")
+    async def feedback(given: Feedback) -> Feedback:
+        """Record whether the reply with this id was right. A 200 means that it is on the disk."""
+        if recorder is None:
+            raise Refusal(404, "This server keeps no answers, so it takes no feedback.")
+        try:
+            kept = await recorder.judge(Verdict(given.id, given.correct, given.audit))
+        except HowsureError as error:
+            logger.warning(f"Feedback was refused: {error}")
+            raise Refusal(503, "The feedback could not be stored. Send it again later.") from None
+        if kept is None:
+            raise Refusal(404, "No answer with a probability is kept under that id.", "id")
+        return Feedback(**kept._asdict())
 
     @app.get("/v1/models")
     async def models() -> dict[str, Any]:

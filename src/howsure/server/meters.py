@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from howsure.server.replies import Rating
 
-PATHS = "/v1/chat/completions", "/v1/rate", "/v1/models"
+PATHS = "/v1/chat/completions", "/v1/rate", "/v1/feedback", "/v1/models"
 SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 CLIENT_LEFT = 499
 
@@ -24,6 +24,11 @@ class Meters:
             "howsure_request_seconds", "Time taken", ["path"], buckets=SECONDS, registry=registry
         )
         self._answers = Counter("howsure_answers", "Answers", ["rating"], registry=registry)
+        self.alarm = Gauge(
+            "howsure_drift_alarm", "1 if the answers have changed", registry=registry
+        )
+        self.alarm.set(float("nan"))
+        self.swaps = Counter("howsure_swaps", "Calibrators taken up", registry=registry)
         tenths = [n / 10 for n in range(1, 10)]
         self._probability = Histogram(
             "howsure_probability", "Probabilities given", buckets=tenths, registry=registry

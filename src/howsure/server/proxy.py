@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,19 @@ from howsure.errors import HowsureError
 from howsure.models.http.model import Exhausted, HttpModel, Unreachable
 from howsure.models.protocol import CallFailed, Message, Reply, Request, Usage
 from howsure.parsing import parse_reply, without_tags
-from howsure.runs.answerer import Answer
 from howsure.runs.answering import CalibratedModel
-from howsure.runs.asking import Outcome
+from howsure.server.rater import Rated, Rater
+from howsure.server.recorder import Recorder
 from howsure.server.relay import relayed
-from howsure.server.replies import DONE, Completion, Rating, Refusal, as_json, event
+from howsure.server.replies import (
+    DONE,
+    Completion,
+    IdentifiedRating,
+    Rating,
+    Refusal,
+    as_json,
+    event,
+)
 from howsure.server.requests import SYSTEM_ROLES, ChatRequest
 
 UNCAPPED_TOKENS = 1_024
@@ -32,19 +41,25 @@ class _Draft:
     is_cut_short: bool
     usage: Usage
     """Grows until the rating is done."""
-    rating: "asyncio.Future[Rating]"
+    rating: "asyncio.Future[Rated] | Rating"
 
 
 class Proxy:
-    def __init__(self, model: CalibratedModel, observe: Callable[[Rating], None]) -> None:
-        self.model, self._observe = model, observe
+    def __init__(
+        self, model: CalibratedModel, recorder: Recorder | None, observe: Callable[[Rating], None]
+    ) -> None:
+        self.rater, self._recorder, self._observe = Rater(model), recorder, observe
         self.name = model.setup.model.address.name
-        self._unrated: list[tuple[Question, Outcome, asyncio.Future[Answer]]] = []
+
+    @property
+    def model(self) -> CalibratedModel:
+        return self.rater.model
 
     async def chat(self, request: ChatRequest) -> Response:
-        reason = next(request.departures(self.model.setup), None)
+        question = request.question(self.model.setup)
+        reason = next(request.departures(question, self.model.setup), None)
         if reason is None:
-            draft = await self._calibrated(request)
+            draft = await self._calibrated(question, request)
             if isinstance(draft, _Draft):
                 return await self._sent(draft, request)
             reason = draft
@@ -56,20 +71,21 @@ class Proxy:
             )
         return await self._sent(await self._local(request, rating), request)
 
-    async def rate(self, question: Question) -> Rating:
+    async def rate(self, question: Question) -> IdentifiedRating:
         if not self.model.setup.supplied:
             raise Refusal(
                 400,
                 "This calibrator was fitted on the model's own answers, so it can't rate a "
                 "supplied response. Serve a run on questions with a response column.",
             )
-        rating = await self._rating(question, await self.model.outcome(question, self._complete))
+        id = f"rating-{uuid.uuid4().hex}"
+        rating = await self._kept(id, await self.rater.rate(question, self._complete))
         self._observe(rating)
-        return rating
+        return IdentifiedRating(id=id, **rating.fields)
 
-    async def _calibrated(self, request: ChatRequest) -> _Draft | str:
+    async def _calibrated(self, question: Question, request: ChatRequest) -> _Draft | str:
         """Or else the reason why the request should be made again, as it was sent."""
-        question, usage = request.question(self.model.setup), Usage()
+        usage = Usage()
         first: asyncio.Future[Reply | CallFailed] = asyncio.get_running_loop().create_future()
 
         async def call(wanted: Request) -> Reply:
@@ -84,10 +100,7 @@ class Proxy:
                 first.set_result(reply)
             return reply
 
-        async def rate() -> Rating:
-            return await self._rating(question, await self.model.outcome(question, call))
-
-        rating = _alongside(rate())
+        rating = _alongside(self.rater.rate(question, call))
         either: list[asyncio.Future[Any]] = [first, rating]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not first.done():
@@ -129,26 +142,30 @@ class Proxy:
             reply = await self._complete(wanted)
         except CallFailed as failure:
             raise Refusal(400, f"The model can't answer this: {failure}.") from None
-        done: asyncio.Future[Rating] = asyncio.get_running_loop().create_future()
-        done.set_result(rating)
         is_cut_short = reply.usage.completion_tokens > wanted.reasoning_tokens
         reply.usage.completion_tokens -= is_cut_short
-        return _Draft(reply.text, is_cut_short, reply.usage, done)
+        return _Draft(reply.text, is_cut_short, reply.usage, rating)
 
     async def _sent(self, draft: _Draft, request: ChatRequest) -> Response:
         completion, ending = Completion(self.name), "length" if draft.is_cut_short else "stop"
+
+        async def finished() -> Rating:
+            if isinstance(draft.rating, Rating):
+                return self._noted(draft.rating, request)
+            return self._noted(await self._kept(completion.id, await draft.rating), request)
+
         if not request.stream:
-            rating = self._noted(await draft.rating, request)
+            rating = await finished()
             whole = completion.whole(draft.content, ending, draft.usage)
-            return as_json(whole | {"howsure": rating.model_dump()}, headers=rating.headers)
+            return as_json(whole | {"howsure": rating.fields}, headers=rating.headers)
 
         async def events() -> AsyncIterator[bytes]:
             yield event(completion.chunk({"role": "assistant", "content": draft.content}))
-            rating, last = self._noted(await draft.rating, request), completion.chunk({}, ending)
+            rating, last = await finished(), completion.chunk({}, ending)
             if request.stream_options and request.stream_options.include_usage:
                 yield event(last)
                 last = completion.usage_chunk(draft.usage)
-            yield event(last | {"howsure": rating.model_dump()}) + DONE
+            yield event(last | {"howsure": rating.fields}) + DONE
 
         return StreamingResponse(events(), media_type="text/event-stream")
 
@@ -173,30 +190,10 @@ class Proxy:
             failure = Exhausted if isinstance(error, Unreachable) else CallFailed
             raise failure(str(error).rstrip(".")) from None
 
-    async def _rating(self, question: Question, outcome: Outcome) -> Rating:
-        """Answers that end together are rated together, which costs little more than one."""
-        loop = asyncio.get_running_loop()
-        promise: asyncio.Future[Answer] = loop.create_future()
-        self._unrated.append((question, outcome, promise))
-        if len(self._unrated) == 1:
-            loop.call_soon(self._rate_waiting)
-        answer = await promise
-        return Rating(
-            probability=answer.probability, abstain=answer.abstain, warnings=answer.warnings
-        )
-
-    def _rate_waiting(self) -> None:
-        (questions, outcomes, promises), self._unrated = zip(*self._unrated, strict=True), []
-        try:
-            answers = self.model.rated(questions, outcomes)
-        except Exception as error:
-            for promise in promises:
-                if not promise.done():
-                    promise.set_exception(error)
-            return
-        for promise, answer in zip(promises, answers, strict=True):
-            if not promise.done():
-                promise.set_result(answer)
+    async def _kept(self, id: str, rated: Rated) -> Rating:
+        if self._recorder:
+            await self._recorder.add(id, rated)
+        return rated.rating
 
     def _noted(self, rating: Rating, request: ChatRequest) -> Rating:
         self._observe(rating)
@@ -205,7 +202,7 @@ class Proxy:
         return rating
 
 
-def _alongside(work: Coroutine[Any, Any, Rating]) -> "asyncio.Task[Rating]":
+def _alongside(work: Coroutine[Any, Any, Rated]) -> "asyncio.Task[Rated]":
     """A task that ends with the request's own, as when the client leaves."""
     task = asyncio.create_task(work)
     if parent := asyncio.current_task():

@@ -22,7 +22,7 @@ async def relayed(upstream: HttpModel, body: dict[str, Any], rating: Rating) -> 
         raise Refusal(refused.status, str(refused)) from None
     except (CallFailed, HowsureError) as failure:
         raise Refusal(502, f"The model gave no reply: {str(failure).rstrip('.')}.") from None
-    rated = {"howsure": rating.model_dump()}
+    rated = {"howsure": rating.fields}
     if body.get("stream") and "event-stream" in response.headers.get("content-type", ""):
         events = _events(upstream, response, body["model"], rated)
         return StreamingResponse(events, media_type="text/event-stream")

@@ -17,17 +17,31 @@ _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate
 
 
 class Rating(BaseModel):
-    """`probability` is null where none was calibrated, and `warnings` then says why."""
+    """`probability` is null where none was calibrated, and `warnings` then says why.
+
+    `audit` is there only with --audit-rate, and says whether the answer was drawn for review.
+    """
 
     probability: float | None
     abstain: bool
     warnings: list[str]
+    audit: bool | None = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
 
     @property
     def headers(self) -> dict[str, str]:
         """For clients that drop the fields that they don't know."""
-        fields = self.model_dump(exclude={"warnings"}).items()
+        fields = self.model_dump(exclude={"warnings"}, exclude_defaults=True).items()
         return {f"X-Howsure-{name.capitalize()}": json.dumps(value) for name, value in fields}
+
+
+class IdentifiedRating(Rating):
+    """`id` is for feedback."""
+
+    id: str
 
 
 class ErrorDetail(BaseModel):

@@ -97,7 +97,7 @@ class ChatRequest(_Body):
         extra = (self.model_extra or {}).items()
         return [k for k, value in extra if k in NEUTRAL and value not in (None, NEUTRAL[k])]
 
-    def departures(self, setup: Setup) -> Iterator[str]:
+    def departures(self, question: Question, setup: Setup) -> Iterator[str]:
         """How it differs from what was calibrated, in words that follow "as"."""
         prompting, first, last = setup.prompting, self.messages[0], self.messages[-1]
         if setup.supplied:
@@ -112,7 +112,7 @@ class ChatRequest(_Body):
         if prompting.temperature and self.top_p not in (None, prompting.top_p):
             yield f"the run's top_p was {prompting.top_p:g}"
         system = first.text or "" if first.role in SYSTEM_ROLES else ""
-        form = chat_form(self.question(setup).context)
+        form = chat_form(question.context)
         logged = {each.partition("+")[0] for each in setup.chat_forms}
         is_another = prompting.system and system.split() != prompting.system.split()
         if is_another or form.partition("+")[0] not in logged:
@@ -128,6 +128,14 @@ class ChatRequest(_Body):
         chat = read_chat([{"role": turn.role, "content": turn.text} for turn in turns])
         text, history, _ = chat or ("", None, None)
         return Question(text, category=self.category, context=history)
+
+
+class Feedback(_Body, extra="forbid"):
+    """`audit` is for a reviewer's verdict on an answer that was drawn for an audit."""
+
+    id: str = Field(max_length=200)
+    correct: StrictBool
+    audit: StrictBool = False
 
 
 class RateRequest(_Body, extra="forbid"):

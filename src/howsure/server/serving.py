@@ -1,5 +1,6 @@
 """`howsure serve`: checking the settings, and running the app."""
 
+import logging
 import os
 import socket
 from collections.abc import Callable
@@ -9,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, PositiveInt
 
+from howsure.analysis.directory import SERVED
 from howsure.errors import HowsureError, missing_extra
+from howsure.files import user_path
 from howsure.loading import load
+from howsure.monitoring.log import ServedLog
 from howsure.runs import loop
 from howsure.runs.answering import CalibratedModel
 from howsure.runs.options import Connection
@@ -18,6 +22,10 @@ from howsure.server.hosts import is_loopback
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from howsure.server.recorder import Recorder
+
+logger = logging.getLogger(__name__)
 
 KEY_VARIABLE = "HOWSURE_SERVE_KEY"
 SHORTEST_KEY = 16
@@ -30,6 +38,9 @@ class ServeOptions(Connection, frozen=True):
     concurrency: int | None = Field(256, ge=1, le=4_096)
     max_queue: PositiveInt = 1_024
     max_body: PositiveInt = 8_000_000
+    keep: int = Field(1_000_000, ge=0, le=10**12)
+    audit_rate: float = Field(0.0, ge=0, le=1)
+    store_prompts: bool = False
 
 
 def create_app(directory: str | Path, **options: Any) -> "FastAPI":
@@ -45,7 +56,9 @@ def create_app(directory: str | Path, **options: Any) -> "FastAPI":
             f"{directory} holds an adapter, not a run. Calibrate it with `howsure run --adapter`, "
             "and serve that."
         )
-    return build_app(model, key=_key(), max_queue=given.max_queue, max_body=given.max_body)
+    limits = given.model_dump(include={"max_queue", "max_body"})
+    directory, key = user_path(directory), _key()
+    return build_app(directory, model, _recorder(directory, given), key=key, **limits)
 
 
 def serve(
@@ -83,6 +96,20 @@ def serve(
         shown = f"[{host}]" if ":" in host else host
         on_start(f"http://{shown}:{listener.getsockname()[1]}/v1")
         uvicorn.Server(settings).run([listener])
+
+
+def _recorder(directory: Path, given: ServeOptions) -> "Recorder | None":
+    from howsure.server.recorder import Recorder
+
+    if given.keep and os.access(directory, os.W_OK):
+        settings = given.model_dump(include={"keep", "audit_rate", "store_prompts"})
+        return Recorder(ServedLog(directory / SERVED), **settings)
+    cause = f"{directory} is read-only" if given.keep else "--keep is 0"
+    if given.audit_rate or given.store_prompts:
+        raise HowsureError(f"--audit-rate and --store-prompts need to keep answers, but {cause}.")
+    if given.keep:
+        logger.warning(f"{cause}, so there is no feedback, and no watch for drift.")
+    return None
 
 
 def _listening(host: str, port: int) -> socket.socket:

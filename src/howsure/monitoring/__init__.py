@@ -1,0 +1,1 @@
+"""A calibrator in production: what it served, feedback on that, drift, and refitting."""
