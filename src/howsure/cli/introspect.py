@@ -45,6 +45,10 @@ def label(
     timeout: options.Timeout = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
+    ray: options.Ray = None,
+    ray_workers: options.RayWorkers = None,
+    ray_cpus: options.RayCpus = None,
+    ray_gpus: options.RayGpus = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Count how often a model gets each question right, and write the training set.

@@ -77,6 +77,10 @@ def run(
     timeout: options.Timeout = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
+    ray: options.Ray = None,
+    ray_workers: options.RayWorkers = None,
+    ray_cpus: options.RayCpus = None,
+    ray_gpus: options.RayGpus = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Ask a model questions, grade it, fit a calibrator and report.

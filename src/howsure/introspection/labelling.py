@@ -42,6 +42,7 @@ from howsure.prompts import Prompting, load_style, pose
 from howsure.report.formats import count
 from howsure.runs import loop
 from howsure.runs.budget import Plan
+from howsure.runs.cluster import collector_for
 from howsure.runs.collecting import Collector
 from howsure.runs.job import shuffled
 from howsure.runs.options import AskingOptions, Connection
@@ -130,6 +131,7 @@ class _Job:
         self, source: TableSource, model: str | Path, out: str | Path, given: dict[str, Any]
     ) -> None:
         self.options = options = LabelOptions.checked(**given)
+        options.check_combinations()
         self.out = user_path(out)
         self._check_directory(source)
         # The model's own responses are the point, so any in the file are left aside.
@@ -145,7 +147,7 @@ class _Job:
 
     async def run(self) -> LabelSummary:
         with Store(self.out / STORE) as store:
-            collector = Collector(store, self.sampler, self.options)
+            collector = collector_for(store, self.sampler, self.options)
             await collector.collect(self.questions, self._write_prefixes)
             made = await _labelling(collector, self.questions)
             return await asyncio.to_thread(self._write, made)

@@ -34,6 +34,12 @@ class Address(BaseModel, frozen=True):
             return cls(name=name)
         return cls(name=name, base_url=_checked(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL))
 
+    @property
+    def is_openai(self) -> bool:
+        """Whether the user's OpenAI account may be shown there."""
+        own_url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
+        return self.base_url in (OPENAI_URL, own_url)
+
     def with_precision(self, precision: Precision) -> Self:
         if precision != "auto" and self.base_url is not None:
             raise HowsureError("--precision is for a local model. A server chooses its own.")
@@ -60,9 +66,7 @@ class Address(BaseModel, frozen=True):
 
         from howsure.models.http.model import HttpModel
 
-        openai_urls = (OPENAI_URL, os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/"))
-        is_openai = self.base_url in openai_urls
-        if is_openai:
+        if self.is_openai:
             key_variable = "OPENAI_API_KEY"
         if self.base_url == OPENAI_URL and not os.environ.get(key_variable):
             raise HowsureError(
@@ -74,7 +78,7 @@ class Address(BaseModel, frozen=True):
             self.name,
             self.base_url,
             key_variable=key_variable,
-            is_openai=is_openai,
+            is_openai=self.is_openai,
             concurrency=concurrency,
             timeout=timeout,
             learned=learned or {},

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol
 TAG_TOKENS = 40
 # One word, after any Markdown or quotation mark.
 WORD_TOKENS = 3
+# Calls in flight to a server, unless the user says otherwise.
+SERVER_CONCURRENCY = 32
 ANSWER = "answer"
 SECOND_OPINION = "second_opinion"
 PARAPHRASE = "paraphrase"

@@ -5,9 +5,12 @@ import math
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass
-from typing import Self
+from functools import partial
+from typing import Self, TypeVar
 
 from howsure.models.protocol import Request, Usage, estimate_prompt_tokens
+
+T = TypeVar("T")
 
 # Our prompts ask for about a third of the room that a reply is given.
 USUAL_SHARE_OF_ROOM = 1 / 3
@@ -54,9 +57,7 @@ class Budget:
 
     @asynccontextmanager
     async def holding(self, requests: Callable[[], Iterable[Request]]) -> AsyncIterator[None]:
-        unlimited = self._calls == self._tokens == math.inf
-        plan = Plan.of(() if unlimited else requests())
-        calls, tokens = plan.calls, plan.prompt_tokens + plan.max_completion_tokens
+        calls, tokens = self._most(requests)
         while calls and not self._fits(self._held_calls + calls, self._held_tokens + tokens):
             # Questions under way usually spend less than they hold.
             if not self._held_calls:
@@ -71,6 +72,25 @@ class Budget:
             self._held_calls -= calls
             self._held_tokens -= tokens
             self._released.set()
+
+    def affordable(self, items: Iterable[T], requests: Callable[[T], Iterable[Request]]) -> list[T]:
+        """The first items, as far as all their calls fit together."""
+        chosen = []
+        all_calls = all_tokens = 0
+        for item in items:
+            calls, tokens = self._most(partial(requests, item))
+            all_calls, all_tokens = all_calls + calls, all_tokens + tokens
+            if calls and not self._fits(all_calls, all_tokens):
+                break
+            chosen.append(item)
+        return chosen
+
+    def _most(self, requests: Callable[[], Iterable[Request]]) -> tuple[int, int]:
+        """Calls and tokens. With no ceiling they aren't worth working out."""
+        if self._calls == self._tokens == math.inf:
+            return 0, 0
+        plan = Plan.of(requests())
+        return plan.calls, plan.prompt_tokens + plan.max_completion_tokens
 
     def _fits(self, calls: int, tokens: int) -> bool:
         spent = self._spent

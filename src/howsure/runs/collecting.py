@@ -1,14 +1,13 @@
 """Putting a run's questions to its model, with the store in between."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
-from howsure.data.cells import quoted
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
-from howsure.models.protocol import CallFailed, Model, Reply, Request
+from howsure.models.protocol import Reply, Request
 from howsure.runs.asking import Outcome
 from howsure.runs.budget import Budget, OverBudget, Plan
 from howsure.runs.failures import FailureStreak
@@ -18,27 +17,13 @@ from howsure.runs.options import AskingOptions
 from howsure.runs.panel import Panel
 from howsure.runs.progress import progress
 from howsure.runs.setup import Identity, Setup
+from howsure.runs.station import Completed, Interviewer, LocalStation, Station
 from howsure.runs.store import Store
 from howsure.signals import Call
 
-T = TypeVar("T", bound=Outcome, covariant=True)
+T = TypeVar("T", bound=Outcome)
 Opening = Callable[[Call, Sequence[Question]], Awaitable[None]]
 """Calls that go ahead of the questions. It is given those that are still to be asked."""
-
-
-class Interviewer(Protocol[T]):
-    """Knows the calls that one question takes."""
-
-    @property
-    def setup(self) -> Setup: ...
-
-    async def ask(self, question: Question, call: Call) -> T: ...
-
-    def first_request(self, question: Question) -> Request | None: ...
-
-    def expected(
-        self, question: Question, stored: Callable[[Request], Reply | None]
-    ) -> list[Request]: ...
 
 
 class Collector(Generic[T]):
@@ -69,19 +54,27 @@ class Collector(Generic[T]):
     async def collect(self, questions: Sequence[Question], opening: Opening | None = None) -> None:
         """Fill `outcomes`. Only a budget leaves questions out."""
         self._check_setup()
-        panel = await Panel.open(self._setup, self._options)
-        try:
+        async with self._station() as station:
+            loaded = await station.loaded()
             # Only loading a local model shows whether its weights are still the same.
-            for identity, model in panel.members(self._setup):
-                identity.fingerprint = model.fingerprint
+            for model, fingerprint in zip(self._setup.identities, loaded.fingerprints, strict=True):
+                model.fingerprint = fingerprint
             self._check_setup()
             pending = await self._replay(questions)
-            self._check_lengths(panel.first, pending)
+            if self._setup.model.is_local:
+                await station.check_lengths(pending)
             self._save_setup()
             with suppress(OverBudget):
                 if opening:
-                    await opening(partial(self._call_alone, panel), pending)
-                await self._ask_all(panel, pending)
+                    complete = partial(self._complete, station)
+                    await opening(partial(self.ledger.call_within, self.budget, complete), pending)
+                await self._ask_all(station, pending, loaded.concurrency)
+
+    @asynccontextmanager
+    async def _station(self) -> AsyncIterator[Station]:
+        panel = await Panel.open(self._setup, self._options)
+        try:
+            yield LocalStation(self._asker, panel)
         finally:
             await panel.close()
 
@@ -97,40 +90,45 @@ class Collector(Generic[T]):
                     self._failed_before.add(question.id)
         return sorted(pending, key=lambda question: question.id in self._failed_before)
 
-    async def _ask_all(self, panel: Panel, pending: Sequence[Question]) -> None:
-        call = partial(self.ledger.call, partial(self._complete, panel))
-        concurrency = panel.first.concurrency
-        streak = FailureStreak(concurrency)
+    async def _ask_all(self, station: Station, pending: list[Question], concurrency: int) -> None:
+        call = partial(self.ledger.call, partial(self._complete, station))
 
         async def ask(question: Question) -> None:
             async with self.budget.holding(partial(self._requests, question)):
-                self.outcomes[question.id] = outcome = await self._asker.ask(question, call)
+                outcome = await self._asker.ask(question, call)
+            finish(question, outcome)
+
+        with self._finishing(len(pending), concurrency) as finish:
+            await for_each(pending, ask, concurrency)
+
+    @contextmanager
+    def _finishing(self, total: int, concurrency: int) -> Iterator[Callable[[Question, T], None]]:
+        """Yield a function that takes each new outcome."""
+        streak = FailureStreak(concurrency)
+
+        def finish(question: Question, outcome: T) -> None:
+            self.outcomes[question.id] = outcome
             # Questions that failed before don't count, or they would stop every later run too.
             if question.id not in self._failed_before:
                 streak.add(outcome.failure)
             advance()
 
-        with progress("Asking", len(pending), shown=self._options.progress) as advance:
-            await for_each(pending, ask, concurrency)
+        with progress("Asking", total, shown=self._options.progress) as advance:
+            yield finish
 
-    async def _complete(self, panel: Panel, request: Request) -> Reply:
-        """Make a call, and keep what it shows about the model."""
-        reply = await panel.complete(request)
-        self._checked.asked(request).check_server(reply)
-        asked = self._setup.asked(request)
-        learned = panel.model_for(request).learned()
-        served_by = list(dict.fromkeys(filter(None, [*asked.served_by, reply.served_by])))
-        if (learned, served_by) != (asked.learned, asked.served_by):
-            asked.learned, asked.served_by = learned, served_by
+    async def _complete(self, station: Station, request: Request) -> Reply:
+        completed = await station.complete(request)
+        self._learn(request, completed)
+        return completed.reply
+
+    def _learn(self, request: Request, completed: Completed) -> None:
+        """Keep what a call shows about the model."""
+        self._checked.asked(request).check_server(completed.reply)
+        if self._setup.asked(request).learn(*completed):
             self._save_setup()
-        return reply
 
     def _requests(self, question: Question) -> list[Request]:
         return self._asker.expected(question, self.ledger.stored)
-
-    async def _call_alone(self, panel: Panel, request: Request) -> Reply:
-        async with self.budget.holding(lambda: [] if self.ledger.stored(request) else [request]):
-            return await self.ledger.call(partial(self._complete, panel), request)
 
     def _check_setup(self) -> None:
         if self._earlier and (difference := self._setup.difference_from(self._earlier)):
@@ -138,17 +136,6 @@ class Collector(Generic[T]):
                 f"{self._store.path.parent} holds a run that was made with {difference}. "
                 "Repeat it as it was, or choose another --out."
             )
-
-    def _check_lengths(self, model: Model, questions: Sequence[Question]) -> None:
-        for question in questions:
-            try:
-                if request := self._asker.first_request(question):
-                    model.check(request)
-            except CallFailed as failure:
-                raise HowsureError(
-                    f"For the question with id {quoted(question.id)}, {failure}. "
-                    "Shorten it, or delete its row."
-                ) from None
 
     def _save_setup(self) -> None:
         self._store.set_fact("setup", self._setup.model_dump(mode="json"))

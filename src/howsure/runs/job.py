@@ -34,6 +34,7 @@ from howsure.report.formats import count
 from howsure.runs import loop
 from howsure.runs.asking import Asker, Outcome
 from howsure.runs.budget import Plan
+from howsure.runs.cluster import collector_for
 from howsure.runs.collecting import Collector
 from howsure.runs.fitting import fit_run
 from howsure.runs.judging import Judge
@@ -119,7 +120,7 @@ class _Job:
         with Store(self.out / RUN_STORE) as store:
             # The edits are read again at the end. A slip in them shouldn't wait that long.
             edits_in(self.out / ANSWERS, {})
-            collector = Collector(store, self.asker, self.options)
+            collector = collector_for(store, self.asker, self.options)
             if self.judge:
                 await self.judge.check(store, collector.budget)
             await collector.collect(self.chosen, self._check_logprobs)

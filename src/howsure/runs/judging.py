@@ -5,12 +5,13 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 from howsure.errors import HowsureError
 from howsure.grading.judge import Case, judge_request, needs_judge, read_verdict
 from howsure.models.address import Address
-from howsure.models.protocol import CallFailed, Reply, Request
+from howsure.models.protocol import CallFailed
 from howsure.runs.budget import Budget, OverBudget
 from howsure.runs.failures import FailureStreak
 from howsure.runs.ledger import Ledger
@@ -94,12 +95,7 @@ class Judge:
         )
         label = Identity(address=self.address, fingerprint=model.fingerprint).label
         ledger = Ledger(store, lambda _: f"{JUDGE} {label}")
-
-        async def call(request: Request) -> Reply:
-            async with budget.holding(lambda: [] if ledger.stored(request) else [request]):
-                return await ledger.call(model.complete, request)
-
         try:
-            yield call, model.concurrency
+            yield partial(ledger.call_within, budget, model.complete), model.concurrency
         finally:
             await model.close()

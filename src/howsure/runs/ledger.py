@@ -7,6 +7,7 @@ from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 from howsure.models.protocol import CallFailed, Reply, Request, Usage
+from howsure.runs.budget import Budget
 from howsure.runs.store import Record, Store
 from howsure.signals import Call
 
@@ -23,7 +24,7 @@ class Ledger:
         """`part` gives the name under which the store knows the model that is asked."""
         self._store, self._part = store, part
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
-        self._counted: set[tuple[str, str]] = set()
+        self._counted: set[int] = set()  # hashes, as a run may have millions of keys
         self._clock = _SharedClock()
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         """By purpose, for all the requests that were used, whenever they were paid for."""
@@ -40,11 +41,7 @@ class Ledger:
         return _usable(self._store.find(self._part(request), request.key), request)
 
     async def replay(self, request: Request) -> Reply:
-        key = self._part(request), request.key
-        record = self._store.find(*key)
-        if record and key not in self._counted:
-            self._count(request, record)
-        self._counted.add(key)
+        record = self._used(request)
         if (reply := _usable(record, request)) is None:
             raise NotStored(failed_before=record is not None and record.reply is None)
         return reply
@@ -65,14 +62,37 @@ class Ledger:
                 outcome = failure
             finally:
                 seconds = self._clock.read(change=-1) - started
-            record = Record(outcome if isinstance(outcome, Reply) else None, outcome.usage, seconds)
-            self._store.record(*key, record)
-            self._count(request, record)
+            reply = outcome if isinstance(outcome, Reply) else None
+            self._record(request, Record(reply, outcome.usage, seconds))
             if isinstance(outcome, CallFailed):
                 raise outcome
             return outcome
 
-    def _count(self, request: Request, record: Record) -> None:
+    async def call_within(self, budget: Budget, complete: Call, request: Request) -> Reply:
+        """For a call that is no part of a question."""
+        async with budget.holding(lambda: [] if self.stored(request) else [request]):
+            return await self.call(complete, request)
+
+    def add(self, request: Request, record: Record) -> None:
+        """A call that was made elsewhere. An earlier reply stays, as others may build on it."""
+        earlier = _usable(self._used(request), request)
+        self._record(request, record._replace(reply=earlier or record.reply))
+
+    def _used(self, request: Request) -> Record | None:
+        """Its cost is counted the first time."""
+        key = self._part(request), request.key
+        record = self._store.find(*key)
+        if record and hash(key) not in self._counted:
+            self._count(key, request, record)
+        return record
+
+    def _record(self, request: Request, record: Record) -> None:
+        key = self._part(request), request.key
+        self._store.record(*key, record)
+        self._count(key, request, record)
+
+    def _count(self, key: tuple[str, str], request: Request, record: Record) -> None:
+        self._counted.add(hash(key))
         self.usage[request.purpose].add(record.usage)
         self.seconds[request.purpose] += record.seconds
 

@@ -57,6 +57,17 @@ class AskingOptions(Connection, frozen=True):
     precision: Precision = "auto"
     budget_calls: PositiveInt | None = None
     budget_tokens: PositiveInt | None = None
+    ray: bool | str | None = None  # True, or the cluster's address
+    ray_workers: PositiveInt | None = None
+    ray_cpus: PositiveInt | None = None
+    ray_gpus: float | None = Field(None, ge=0)
+
+    def check_combinations(self) -> None:
+        sizes = self.ray_workers, self.ray_cpus, self.ray_gpus
+        if not self.ray and sizes != (None, None, None):
+            raise HowsureError("--ray-workers, --ray-cpus and --ray-gpus need --ray.")
+        if self.ray_gpus and self.ray_gpus > 1:
+            raise HowsureError("A worker uses one GPU, or a share of one. Lower --ray-gpus.")
 
 
 class RunOptions(AskingOptions, frozen=True):
@@ -80,6 +91,7 @@ class RunOptions(AskingOptions, frozen=True):
     no_gold: bool = False
 
     def check_combinations(self) -> None:
+        super().check_combinations()
         if self.method != "auto" and (self.max_calls or self.cascade):
             raise HowsureError("--max-calls and --cascade choose among signals. Use --method auto.")
         if self.second_base_url and not self.second_model:

@@ -11,6 +11,7 @@ from howsure.data.questions import Question
 from howsure.errors import HowsureError
 from howsure.models.adapter import Adapter
 from howsure.models.address import Address
+from howsure.models.http.dialect import Dialect
 from howsure.models.protocol import Reply, Request
 from howsure.prompts import Prompting
 
@@ -45,6 +46,16 @@ class Identity(BaseModel):
             return f"other weights or another chat template than {self.address.name} has now"
         return f"the model {stored.address.name if stored.is_local else stored.label}"
 
+    def learn(self, reply: Reply, learned: dict[str, Any]) -> bool:
+        """Add what one connection has found out. True if any of it is news."""
+        served_by = list(dict.fromkeys(filter(None, [*self.served_by, reply.served_by])))
+        if learned != self.learned:
+            learned = Dialect.of(learned).merged(Dialect.of(self.learned)).learned
+        is_news = (learned, served_by) != (self.learned, self.served_by)
+        if is_news:
+            self.learned, self.served_by = learned, served_by
+        return is_news
+
     def check_server(self, reply: Reply) -> None:
         """Refuse a reply from another model under the same name, such as an alias that moved."""
         if self.served_by and reply.served_by and reply.served_by not in self.served_by:
@@ -61,6 +72,10 @@ class Setup(BaseModel):
     prompting: Prompting
     supplied: bool = False  # whether questions come with their responses
     chat_forms: list[str] = [""]  # the kinds of chat that its questions were part of
+
+    @property
+    def identities(self) -> list[Identity]:
+        return [self.model, self.second] if self.second else [self.model]
 
     def note_chats(self, questions: Sequence[Question]) -> None:
         """A handful of rows doesn't calibrate their kind."""

@@ -1,6 +1,7 @@
 """The request body that one server accepts, learned from its refusals."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,6 +25,14 @@ _EXPENDABLE = ("seed", "top_logprobs", "logprobs")
 class Dialect:
     refused: frozenset[str] = frozenset()
     thinking_tokens: int = 0
+
+    @classmethod
+    def of(cls, learned: Mapping[str, Any]) -> Self:
+        return cls(frozenset(learned.get("refused", ())), learned.get("thinking_tokens", 0))
+
+    @property
+    def learned(self) -> dict[str, Any]:
+        return {"refused": sorted(self.refused), "thinking_tokens": self.thinking_tokens}
 
     def body(self, request: Request) -> dict[str, Any]:
         messages = request.messages

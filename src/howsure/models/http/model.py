@@ -15,9 +15,8 @@ from howsure.errors import HowsureError
 from howsure.models.http.completion import read_completion
 from howsure.models.http.dialect import Dialect
 from howsure.models.http.errors import Trouble, complaint_of, diagnose, retry_after
-from howsure.models.protocol import CallFailed, Reply, Request, Usage
+from howsure.models.protocol import SERVER_CONCURRENCY, CallFailed, Reply, Request, Usage
 
-DEFAULT_CONCURRENCY = 32
 DEFAULT_TIMEOUT = 600.0
 ATTEMPTS = 8
 ATTEMPTS_AT_FIRST_CONTACT = 3
@@ -77,7 +76,7 @@ class HttpModel:
         timeout: float | None,
         learned: Mapping[str, Any],
     ) -> None:
-        self.concurrency = concurrency or DEFAULT_CONCURRENCY
+        self.concurrency = concurrency or SERVER_CONCURRENCY
         self._name, self._base_url, self._key_variable = name, base_url, key_variable
         self._key = os.environ.get(key_variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
@@ -94,9 +93,7 @@ class HttpModel:
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None)
             ),
         )
-        self._dialect = Dialect(
-            frozenset(learned.get("refused", ())), learned.get("thinking_tokens", 0)
-        )
+        self._dialect = Dialect.of(learned)
         self._slots = asyncio.Semaphore(self.concurrency)
         self._replies = 0
         self._reached = False
@@ -130,8 +127,7 @@ class HttpModel:
         """Only the server knows its limits."""
 
     def learned(self) -> dict[str, Any]:
-        dialect = self._dialect
-        return {"refused": sorted(dialect.refused), "thinking_tokens": dialect.thinking_tokens}
+        return self._dialect.learned
 
     async def close(self) -> None:
         await self._client.close()
