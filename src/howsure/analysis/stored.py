@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -22,7 +23,7 @@ from howsure.analysis.scale import Scale
 from howsure.calibration import Calibrator
 from howsure.calibration.inputs import Features
 from howsure.data.cells import quoted
-from howsure.data.values import as_text
+from howsure.data.values import as_text, clean_text
 from howsure.errors import HowsureError
 from howsure.files import replacing, user_path
 from howsure.versioned import read_versioned
@@ -124,20 +125,25 @@ class Stored(BaseModel):
     def read(self, frame: pd.DataFrame) -> Rows:
         if absent := [name for name in self.calibrator.signals_in_use_ if name not in frame]:
             raise HowsureError(f"The calibrator needs the signal {quoted(absent[0])}. Add it.")
-        features, codes, names = self._features(frame)
+        features, codes = frame.reindex(columns=list(self.columns)), np.zeros(len(frame), int)
+        names: list[str | None] = [None]
+        if self.category is not None:
+            codes, given = as_text(features[self.category]).factorize()
+            names = self._as_fitted([*given, None])
+            features[self.category] = np.array(names, dtype=object)[codes]
         return Rows(self.calibrator.read(features), codes, names, frame.index)
 
     def rate(self, given: pd.DataFrame | Rows) -> pd.DataFrame:
         """`probability`, `abstain` and a list of `warnings` for each row of signals."""
         features, codes, names, index = given if isinstance(given, Rows) else self.read(given)
-        probability = self.calibrator.predict_proba(features)[:, 1]
-        abstain = ~self.calibrator.accept(features)
+        probability, accepted = self.calibrator.rate(features)
+        abstain = ~accepted
 
         # Rows share their lists, or a million rows would need a million lists.
         remarks = [self._category_warnings(name) for name in names]
-        plain = pd.Series(remarks, dtype=object).to_numpy()
+        plain = np.fromiter(remarks, object)
         uncovered, why = self._uncovered(probability, abstain)
-        explained = pd.Series([[*remark, why] for remark in remarks], dtype=object).to_numpy()
+        explained = np.fromiter(([*remark, why] for remark in remarks), object)
         warnings = np.where(uncovered, explained[codes], plain[codes])
         gaps = self.calibrator.surprising_gaps(features).to_numpy()
         rows = np.flatnonzero(gaps.any(axis=1) & ~uncovered)
@@ -147,20 +153,25 @@ class Stored(BaseModel):
             {"probability": probability, "abstain": abstain, "warnings": warnings}, index
         )
 
-    def needs(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`Calibrator.needs`, for categories in any spelling."""
-        return self.calibrator.needs(self._features(frame)[0])
+    def read_records(
+        self, signals: Sequence[Mapping[str, Any]], categories: Sequence[str | None]
+    ) -> Rows:
+        """`read`, for signals as a run gathers them."""
+        given = {name: code for code, name in enumerate(dict.fromkeys(categories))}
+        codes = np.array([given[name] for name in categories])
+        names = self._as_fitted(map(clean_text, given))
+        features = Features.of_records(
+            signals, self.calibrator.signals_, pd.Categorical(np.array(names, dtype=object)[codes])
+        )
+        return Rows(features, codes, names, pd.RangeIndex(len(codes)))
 
-    def _features(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, list[str | None]]:
-        """With each row's place among the distinct categories, which take their fitted spelling."""
-        features = frame.reindex(columns=list(self.columns))
-        if self.category is None:
-            return features, np.zeros(len(features), dtype=int), [None]
+    def _as_fitted(self, categories: Iterable[str | None]) -> list[str | None]:
+        """Each in the spelling that it was fitted in."""
         fitted = {_folded(name): name for name in self.calibrator.categories_}
-        codes, given = as_text(features[self.category]).factorize()
-        names = [*(fitted.get(_folded(name), name) for name in given), None]
-        features[self.category] = np.array(names, dtype=object)[codes]
-        return features, codes, names
+        return [
+            fitted.get(_folded(name), name) if name and self.category else None
+            for name in categories
+        ]
 
     def _category_warnings(self, category: str | None) -> list[str]:
         if category is not None and category not in self.calibrator.categories_:

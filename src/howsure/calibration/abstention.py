@@ -53,9 +53,9 @@ def fitting_parts(rows: Labelled, seed: int | None) -> tuple[np.ndarray, np.ndar
     return ((part == 0) | ~is_testable)[group], ((part == 1) | ~is_testable)[group]
 
 
-def eligibility(scorer: Scorer, features: Features) -> np.ndarray:
+def eligibility(scorer: Scorer, features: Features, probability: np.ndarray) -> np.ndarray:
     """What the threshold is compared with: the probability, or -1 for an unfamiliar row."""
-    return np.where(scorer.is_familiar(features), scorer.predict(features), -1)
+    return np.where(scorer.is_familiar(features), probability, -1)
 
 
 def fit_and_certify(
@@ -72,7 +72,7 @@ def fit_and_certify(
     scorer = Scorer.fit(recipe, seen)
     thresholds = _testing_order(_forecast(scorer, seen), len(trial), max_error)
 
-    scores = eligibility(scorer, trial.features) if len(trial) else np.empty(0)
+    scores = eligibility(scorer, trial.features, scorer.predict(trial.features))
     accepted, wrong = _count_above(thresholds, scores, 1 - trial.correct)
     # Stopping at the first failure lets every test use all of ALPHA.
     passed = np.cumprod(bdtr(wrong, accepted, max_error) <= ALPHA).sum()

@@ -107,16 +107,21 @@ class Calibrator(ClassifierMixin, BaseEstimator):
 
     def accept(self, X: Any) -> np.ndarray:
         """True where the answer may be given under `max_error`, and everywhere if that is None."""
+        return self.rate(X)[1]
+
+    def rate(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each answer's probability of being right, and whether it is accepted, in one pass."""
         certificate = self.certificate_
         features = self._columns.read(X, self.signals_in_use_)
+        right = self._scorer.predict(features)
         if certificate is not None and certificate.threshold is not None:
-            return eligibility(self._scorer, features) >= certificate.threshold
+            return right, eligibility(self._scorer, features, right) >= certificate.threshold
         if certificate is None and self.max_error is not None:
             warnings.warn(
                 "Parameters changed after the fit, so no answer is accepted. Fit again.",
-                stacklevel=2,
+                stacklevel=3,
             )
-        return np.full(len(features.signals), self.max_error is None)
+        return right, np.full(len(right), self.max_error is None)
 
     def needs(self, X: Any) -> pd.DataFrame:
         """For each row and signal, whether the row's probability depends on it.

@@ -1,6 +1,6 @@
 """Callers' tables, labels and groups as the arrays that the methods work on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -24,6 +24,20 @@ class Features:
     signals: np.ndarray
     categories: pd.Categorical
     vectors: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of_records(
+        cls, rows: Sequence[Mapping[str, Any]], names: list[str], categories: pd.Categorical
+    ) -> Self:
+        """For a single row, a DataFrame would take longer to make than its probability."""
+        signals, vectors = np.full((len(rows), len(names)), np.nan), {}
+        for position, name in enumerate(names):
+            cells = [row.get(name) for row in rows]
+            if any(isinstance(cell, np.ndarray) for cell in cells):
+                vectors[position] = np.fromiter(cells, object)
+            else:
+                signals[:, position] = np.array(cells, dtype=float)
+        return cls(_without_overflows(signals), categories, vectors)
 
     def __len__(self) -> int:
         return len(self.signals)
@@ -147,6 +161,10 @@ def _as_signal(column: pd.Series) -> np.ndarray:
             f"The signal {column.name!r} isn't numeric ({error}). "
             "Convert it, drop it, or name it as the category."
         ) from error
+    return _without_overflows(values)
+
+
+def _without_overflows(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < LARGEST_SIGNAL, values, np.nan)
 
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-import pandas as pd
 
 from howsure.calibration.auto import AutoModel, fit_auto
 from howsure.calibration.equations import EquationModel, fit_platt, fit_reflective
@@ -141,8 +140,8 @@ class Scorer:
     def _codes(self, features: Features) -> np.ndarray:
         """Each row's position in `categories`, or -1."""
         given = features.categories
-        positions = pd.Index(self.categories, dtype=object).get_indexer(given.categories)
-        return np.append(positions, -1)[given.codes]
+        places = {name: place for place, name in enumerate(self.categories)}
+        return np.array([*(places.get(name, -1) for name in given.categories), -1])[given.codes]
 
 
 def _fit_stages(

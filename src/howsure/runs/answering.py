@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import pandas as pd
-
 from howsure.analysis.directory import CALIBRATOR, how_to_remake
 from howsure.analysis.refits import in_use
-from howsure.analysis.stored import Stored
+from howsure.analysis.stored import Rows, Stored
 from howsure.data.cells import plain
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
@@ -17,7 +15,6 @@ from howsure.runs.answerer import Answer, Answerer
 from howsure.runs.asking import Asker, Outcome
 from howsure.runs.options import Connection
 from howsure.runs.setup import Setup
-from howsure.runs.table import signals_table
 from howsure.signals import Call, Signal, signals_behind
 from howsure.signals.introspection import INTROSPECTION
 from howsure.signals.second_opinion import SECOND_OPINION
@@ -74,18 +71,15 @@ class CalibratedModel(Answerer[Outcome, Answer]):
         spending = self.stored.calibrator.spending
         if spending is None or spending.cascade is None:
             return True
-        needs = self.stored.needs(self._frame([question], [outcome]))
+        needs = self.stored.calibrator.needs(self._rows([question], [outcome]).features)
         return bool(needs.filter(signal.columns).any(axis=None))
 
-    def _frame(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> pd.DataFrame:
-        frame = signals_table([each.signals for each in outcomes], self.stored.calibrator.signals_)
-        return frame.assign(category=[question.category for question in questions])
+    def _rows(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> Rows:
+        categories = [question.category for question in questions]
+        return self.stored.read_records([each.signals for each in outcomes], categories)
 
     def rated(self, questions: Sequence[Question], outcomes: Sequence[Outcome]) -> list[Answer]:
-        calibrator, rows = (
-            self.stored.calibrator,
-            self.stored.read(self._frame(questions, outcomes)),
-        )
+        calibrator, rows = self.stored.calibrator, self._rows(questions, outcomes)
         ratings = map(_Rating._make, self.stored.rate(rows).to_numpy(dtype=object))
         table = plain(calibrator.numbers(rows.features).to_numpy().tolist())
         places = {name: calibrator.signals_.index(name) for name in calibrator.signals_in_use_}
