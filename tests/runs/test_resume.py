@@ -11,7 +11,7 @@ import pytest
 import howsure
 from howsure import HowsureError
 from howsure.runs.store import Store
-from tests.fake_server import add, sums
+from tests.fake_server import add, error, sums
 
 resource = pytest.importorskip("resource")
 CONCURRENCY = 4
@@ -123,3 +123,18 @@ def test_a_failed_refit_leaves_the_earlier_results(run_on, tmp_path):
     with pytest.raises(HowsureError, match=r"are wrong.*unfitted-answers\.csv"):
         run_on(sums(20), columns={"answer": "category"})
     assert howsure.Result.load(tmp_path / "run").accuracy > 0
+
+
+def test_a_long_run_resumes_before_it_reads_its_start(run_on, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("howsure.runs.collecting.SAMPLE_EVERY", 10)
+    monkeypatch.setattr("howsure.runs.collecting.MOST_LEFT_IN_FLIGHT", 10)
+    whole = run_on(sums(100), out=tmp_path / "whole", concurrency=1)
+    early = server.bodies[6]
+    server.behave = lambda body: error(400, "Not now.") if body == early else None
+    run_on(sums(100), limit=80)
+    server.behave = lambda body: None
+    server.bodies.clear()
+    resumed = run_on(sums(100))
+    assert (len(server.bodies), server.bodies[-2]) == (42, early)
+    pd.testing.assert_frame_equal(resumed.answers, whole.answers)
+    assert resumed.calls_per_question == 2

@@ -62,17 +62,16 @@ class Request:
 
         Fields at their default are left out, so adding a field keeps stored replies findable.
         """
-        given = {
-            f.name: value
-            for f in fields(self)
-            if f.compare and (value := getattr(self, f.name)) != f.default
-        }
-        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
+        given = {name: value for name, usual in _IN_KEY if (value := getattr(self, name)) != usual}
+        return hashlib.sha256(json.dumps(given).encode()).hexdigest()
 
     @property
     def sampling_seed(self) -> int:
         """Differs between requests, so that they don't all draw the same random numbers."""
         return int(self.key[:7], 16)
+
+
+_IN_KEY = sorted((f.name, f.default) for f in fields(Request) if f.compare)
 
 
 class Token(NamedTuple):

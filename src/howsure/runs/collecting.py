@@ -1,5 +1,6 @@
 """Putting a run's questions to its model, with the store in between."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
@@ -24,6 +25,9 @@ from howsure.signals import Call
 T = TypeVar("T", bound=Outcome)
 Opening = Callable[[Call, Sequence[Question]], Awaitable[None]]
 """Calls that go ahead of the questions. It is given those that are still to be asked."""
+
+SAMPLE_EVERY = 100
+MOST_LEFT_IN_FLIGHT = 4_096
 
 
 class Collector(Generic[T]):
@@ -60,15 +64,39 @@ class Collector(Generic[T]):
             for model, fingerprint in zip(self._setup.identities, loaded.fingerprints, strict=True):
                 model.fingerprint = fingerprint
             self._check_setup()
-            pending = await self._replay(questions)
-            if self._setup.model.is_local:
-                await station.check_lengths(pending)
-            self._save_setup()
-            with suppress(OverBudget):
-                if opening:
-                    complete = partial(self._complete, station)
-                    await opening(partial(self.ledger.call_within, self.budget, complete), pending)
-                await self._ask_all(station, pending, loaded.concurrency)
+            # The store is read last where it seems to have it all, so that calls resume at once.
+            done = await self._seemingly_done(questions)
+            await self._collect(station, questions[done:], loaded.concurrency, opening)
+            if done:
+                await self._collect(station, questions[:done], loaded.concurrency, None)
+
+    async def _collect(
+        self,
+        station: Station,
+        questions: Sequence[Question],
+        concurrency: int,
+        opening: Opening | None,
+    ) -> None:
+        pending = await self._replay(questions)
+        if self._setup.model.is_local:
+            await station.check_lengths(pending)
+        self._save_setup()
+        with suppress(OverBudget):
+            if opening:
+                complete = partial(self._complete, station)
+                await opening(partial(self.ledger.call_within, self.budget, complete), pending)
+            await self._ask_all(station, pending, concurrency)
+
+    async def _seemingly_done(self, questions: Sequence[Question]) -> int:
+        """How many at the start are finished, going by a sample of them."""
+        row = 0
+        for row in range(0, len(questions), SAMPLE_EVERY):
+            if (
+                await self._replay([questions[row]])
+                and questions[row].id not in self._failed_before
+            ):
+                break
+        return max(0, row - MOST_LEFT_IN_FLIGHT)
 
     @asynccontextmanager
     async def _station(self) -> AsyncIterator[Station]:
@@ -81,7 +109,9 @@ class Collector(Generic[T]):
     async def _replay(self, questions: Sequence[Question]) -> list[Question]:
         """Take what the store holds, and return the other questions, earlier failures last."""
         pending = []
-        for question in questions:
+        for row, question in enumerate(questions, 1):
+            if row % SAMPLE_EVERY == 0:
+                await asyncio.sleep(0)  # Nothing else in here waits, so Ctrl-C would have to.
             try:
                 self.outcomes[question.id] = await self._asker.ask(question, self.ledger.replay)
             except NotStored as missing:

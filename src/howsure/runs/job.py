@@ -127,6 +127,7 @@ class _Job:
             if not collector.outcomes:
                 raise HowsureError("The budget doesn't cover one question. Raise it.")
             answers = await self._graded(collector, store)
+            collector.outcomes.clear()  # The fit needs the memory.
             if left := len(self.chosen) - len(answers):
                 self.notes.append(
                     f"The budget ran out with {count(left, 'question')} still to ask. Those asked "

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -199,9 +200,8 @@ def _encode(reply: Reply) -> str:
 
 def _decode(text: str, states: bytes | None) -> Reply:
     fields = json.loads(text)
-    return Reply(
-        **fields | {"tokens": tuple(Token(*token) for token in fields["tokens"])}, states=states
-    )
+    fields["tokens"] = tuple(starmap(Token, fields["tokens"]))
+    return Reply(**fields, states=states)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Summaries of the token probabilities, over the answer and over the reasoning before it."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from statistics import fmean
 
 from howsure.models.protocol import Token
@@ -53,12 +52,14 @@ def _of_answer(tokens: list[Token]) -> dict[str, float | None]:
 
 def _within(tokens: Sequence[Token], start: int, end: int) -> list[Token]:
     """The tokens that overlap these characters."""
-    stops = accumulate(len(token.text) for token in tokens)
-    return [
-        token
-        for token, stop in zip(tokens, stops, strict=True)
-        if stop + (not token.text) > start and stop - len(token.text) < end
-    ]
+    within, begins = [], 0
+    for token in tokens:
+        if begins >= end:
+            break
+        if begins + (len(token.text) or 1) > start:
+            within.append(token)
+        begins += len(token.text)
+    return within
 
 
 def _logprobs(tokens: list[Token]) -> list[float]:

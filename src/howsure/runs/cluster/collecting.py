@@ -1,5 +1,6 @@
 """Collecting on a cluster. Workers ask batches of questions, and the driver alone has the store."""
 
+import asyncio
 import math
 import time
 from collections import defaultdict
@@ -98,6 +99,7 @@ class ClusterCollector(Collector[T]):
                 return reply
             raise CallFailed("not stored")
 
+        await asyncio.sleep(0)  # for Ctrl-C
         for question in questions:
             # The first follows the stored replies, and the second sees past a missing one.
             await self._asker.ask(question, call)

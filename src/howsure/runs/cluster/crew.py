@@ -47,6 +47,7 @@ class Crew:
 
     def __init__(self, thread: ThreadPoolExecutor) -> None:
         self._thread = thread
+        self._scout: Any = None
 
     @classmethod
     @asynccontextmanager
@@ -88,7 +89,7 @@ class Crew:
 
     async def ask(self, batches: Sequence[Batch]) -> AsyncGenerator[Report]:
         """In the order in which they are finished. Ray repeats those of a worker that dies."""
-        ray.kill(self._scout)
+        self._dismiss_scout()
         name = f"howsure-{uuid.uuid4().hex[:8]}"
         reports = self._reports(batches, name)
         try:
@@ -118,9 +119,12 @@ class Crew:
         keeper = _keeper_of(_keys_for(asker.setup))
         stack.callback(ray.kill, keeper)
         self._orders = Orders(asker, Share(**options.connection, workers=size.workers), keeper)
-        scout = ray.remote(Worker).options(num_cpus=size.cpus, num_gpus=size.gpus)
-        self._scout = scout.remote(self._orders)
-        stack.callback(ray.kill, self._scout)
+        stack.callback(self._dismiss_scout)
+
+    def _dismiss_scout(self) -> None:
+        if self._scout is not None:
+            ray.kill(self._scout)
+            self._scout = None
 
     def _reports(self, batches: Sequence[Batch], name: str) -> Iterator[Report]:
         dataset = ray.data.from_blocks([packed(batch) for batch in batches])
@@ -144,6 +148,9 @@ class Crew:
             yield from map(unpacked, ray.get(bundle.block_refs))
 
     async def _by_scout(self, method: str, *arguments: Any) -> Any:
+        if self._scout is None:
+            scout = ray.remote(Worker).options(num_cpus=self.size.cpus, num_gpus=self.size.gpus)
+            self._scout = scout.remote(self._orders)
         try:
             return await self._scout.at_station.remote(method, *arguments)
         except RayTaskError as error:
