@@ -110,6 +110,13 @@ def test_old_answers_go_but_not_their_verdicts_and_these_bias_no_draw(certified,
     assert set(howsure.draw_audits(certified, 1000)["id"]) == set(new)
 
 
+def test_audits_from_before_a_change_are_not_sent_for_review(certified, traffic):
+    stale = list(traffic(200, audit=True))[:150]
+    traffic(200, weak=True)
+    sheet = howsure.draw_audits(certified, 100)
+    assert (len(sheet), sheet["id"].isin(stale).any()) == (100, False)
+
+
 def test_a_sheet_is_never_overwritten_and_a_contradiction_records_nothing(
     certified, traffic, command, tmp_path
 ):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from howsure.analysis import Stored
-from howsure.analysis.refits import in_use
+from howsure.analysis.refits import Refits
 from howsure.data.cells import quoted
 from howsure.data.columns import find_column, require_column
 from howsure.data.tables import TableSource, check_writable, read_table, write_table
@@ -15,7 +15,7 @@ from howsure.data.values import as_labels, as_text
 from howsure.errors import HowsureError
 from howsure.files import user_path
 from howsure.monitoring.drift import Time, as_time, drift
-from howsure.monitoring.log import ServedLog, Verdict
+from howsure.monitoring.log import ServedLog, Verdict, usable
 
 MOST_AUDITS = 1_000_000
 # Not the probability, which would sway the reviewer.
@@ -50,14 +50,16 @@ def draw_audits(
         if user_path(out).exists():
             raise HowsureError(f"{out} exists, and may hold verdicts. Choose another --out.")
     start, found = as_time(since), drift(directory)
-    source = Stored.load(in_use(directory)).source_digest
-    audits = found.history.audits[found.history.audits["source"] == source]
-    start = start or found.began or (audits["time"].max() if len(audits) else None)
+    start = start or found.began
+    earliest = start or Refits.of(user_path(directory)).since
+    source = Stored.load(found.folder).source_digest
+    audits = usable(found.history.audits, source, earliest)
+    start = start or (audits["time"].max() if len(audits) else earliest)
     with ServedLog.existing(user_path(directory)) as log:
         lacking = count - int(audits["correct"].isna().sum())
         log.draw(max(0, lacking), source, start.timestamp() if start else 0)
-        audits = log.read("audits", whole=True)
-    waiting = audits[audits["correct"].isna() & (audits["source"] == source)]
+        audits = usable(log.read("audits", whole=True), source, earliest)
+    waiting = audits[audits["correct"].isna()]
     if waiting.empty:
         raise HowsureError(
             "No audit is waiting, and there is no newer answer to draw. "

@@ -133,6 +133,8 @@ class Drift:
                 f"The fit has only {count(self.baseline.error.rows, 'random label')} to compare "
                 "with, so even a large change may raise no alarm."
             )
+        if len(self.history.latest) > len(self.traffic.latest):
+            yield "Earlier calibrators' answers are in the periods, but raise no alarm."
         if not self.counts["audits"]:
             yield "Without audits, a change in the error rate alone goes unseen."
         if skipped := int(until_last_verdict(self.traffic.audits)["correct"].isna().sum()):

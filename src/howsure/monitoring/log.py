@@ -5,6 +5,7 @@ import json
 import random
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -174,6 +175,12 @@ class ServedLog(Database):
         return (
             verdict._replace(audit=False) if update(volunteered, (now, *values)).rowcount else None
         )
+
+
+def usable(rows: pd.DataFrame, source: str, since: datetime | None) -> pd.DataFrame:
+    """The rows that a refit could learn from."""
+    rows = rows[rows["source"] == source]
+    return rows if since is None else rows[rows["time"] >= since]
 
 
 def _encoded(answer: Served) -> tuple[Any, ...]:

@@ -21,7 +21,7 @@ from howsure.errors import HowsureError
 from howsure.files import user_path
 from howsure.monitoring.alarms import Baseline, signals_always_fetched, until_last_verdict
 from howsure.monitoring.drift import Drift, Time, as_time
-from howsure.monitoring.log import ServedLog
+from howsure.monitoring.log import ServedLog, usable
 from howsure.report.formats import count, moment, points, with_interval
 
 _LOG_ONLY = ["time", "calibrator", "source", "abstain"]
@@ -69,7 +69,7 @@ def refit(
             # A change's beginning is an estimate. Only what follows its alarm is surely after it.
             start, settled = found.began, max(found.began, found.alarms[0].raised)
         audits, others = (
-            _chosen(log.read(stream, signals, whole=True), earlier, start)
+            usable(log.read(stream, signals, whole=True), earlier.stored.source_digest, start)
             for stream in ("audits", "volunteered")
         )
     _check_audits(audits, others, volunteered=volunteered, certifying=max_error is not None)
@@ -104,11 +104,6 @@ def undo_refit(directory: str | Path) -> Path:
     refits.successions.pop()
     refits.write(directory / REFITS_IN_USE)
     return in_use(directory)
-
-
-def _chosen(rows: pd.DataFrame, earlier: Result, start: datetime | None) -> pd.DataFrame:
-    rows = rows[rows["source"] == earlier.stored.source_digest]
-    return rows if start is None else rows[rows["time"] >= start]
 
 
 def _check_audits(
@@ -162,7 +157,7 @@ def _origin(
 ) -> Origin:
     origin = earlier.stored.origin or Origin(model=earlier.stored.subject)
     kept = {name: each for name, each in origin.signals.items() if each.columns[0] in signals}
-    notes = [f"Refitted on feedback{f' on answers since {moment(start)}' if start else ''}."]
+    notes = [f"Refitted on feedback{f', for answers since {moment(start)}' if start else ''}."]
     if others := int((answers[DRAWN_AT_RANDOM] == 0).sum()):
         notes.append(
             f"Fitted on, but left out of any certificate: {count(others, 'answer')} from before "
