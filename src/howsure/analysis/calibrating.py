@@ -23,6 +23,7 @@ from howsure.calibration.inputs import holds_vectors
 from howsure.calibration.probe import fit_probe
 from howsure.calibration.scorer import COLUMNS_READ
 from howsure.data.cells import quoted
+from howsure.data.limits import check_categories
 from howsure.data.tables import write_table
 from howsure.data.values import as_categories
 from howsure.errors import HowsureError
@@ -31,7 +32,6 @@ from howsure.report.formats import count
 logger = logging.getLogger(__name__)
 
 FEWEST_LABELS = 10
-MOST_CATEGORIES = 1000
 
 
 def calibrate(answers: pd.DataFrame, *, out: Path, **settings: Any) -> Result:
@@ -105,11 +105,7 @@ def fit_answers(
     _check_labels(evidence, answers)
     features, correct, groups = evidence.features, evidence.correct, evidence.groups
     categories = 0 if calibrator.category is None else features[calibrator.category].nunique()
-    if categories > MOST_CATEGORIES:
-        raise HowsureError(
-            f"The column {quoted(calibrator.category)} has {categories:,} categories, and the "
-            f"limit is {MOST_CATEGORIES:,}. Merge them, or choose a coarser column."
-        )
+    check_categories(categories)
 
     probability = np.full(len(answers), np.nan)
     try:

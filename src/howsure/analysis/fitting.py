@@ -16,6 +16,7 @@ from howsure.analysis.user_tables import LABEL_NEXT, UserTable, names_aside, rea
 from howsure.calibration import Calibrator
 from howsure.data.cells import quoted
 from howsure.data.columns import column_key, find_column, require_column
+from howsure.data.limits import check_signals
 from howsure.data.tables import TableSource
 from howsure.data.values import as_categories, as_labels, as_numbers, as_text
 from howsure.errors import HowsureError
@@ -66,6 +67,7 @@ def fit(
     check_free_for_fit(out, table)
     check_replaceable(out)
     signals = [signals] if isinstance(signals, str) else list(signals)
+    check_signals(len(signals))
     source = read_user_table(table, [label, *signals])
     roles = _find_roles(source, label, signals, category, group)
     answers, columns, aside = _as_answers(source.frame, roles)
@@ -152,8 +154,9 @@ def _as_answers(
     answers = frame.rename(columns=adopted | aside)
 
     columns = {name: aside.get(name, name) for name in roles.signals}
-    for name, column in columns.items():
-        answers[column] = as_numbers(frame[name])
+    numbers = {column: as_numbers(frame[name]) for name, column in columns.items()}
+    # Set one by one, a hundred columns would make pandas warn that the table is fragmented.
+    answers = pd.DataFrame(dict(answers.items()) | numbers)
     answers["correct"] = as_labels(frame[roles.label])
     if roles.category is not None:
         columns[roles.category] = "category"

@@ -223,7 +223,7 @@ class Calibrator(ClassifierMixin, BaseEstimator):
         )
         _check_params(calibrator)
         columns, scorer = Columns(**stored["columns"]), Scorer.from_dict(stored["scorer"])
-        certificate = stored["certificate"] and Certificate(**stored["certificate"])
+        certificate = Certificate(**stored["certificate"]) if stored["certificate"] else None
         classes = np.array(stored["classes"])
         calibrator._adopt(columns, classes, scorer, certificate)
 

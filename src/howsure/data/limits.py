@@ -7,6 +7,8 @@ MAX_CELL_CHARACTERS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
 MAX_NESTING = 100
+MAX_CATEGORIES = 1_000
+MAX_SIGNALS = 1_000
 
 
 def check_bytes(size: int) -> None:
@@ -14,6 +16,21 @@ def check_bytes(size: int) -> None:
         raise HowsureError(
             f"It holds at least {size / 1e9:.1f} GB of data, and the limit is "
             f"{MAX_FILE_BYTES / 1e9:g} GB. Split it, or leave out the columns that you don't need."
+        )
+
+
+def check_categories(categories: int) -> None:
+    if categories > MAX_CATEGORIES:
+        raise HowsureError(
+            f"The category column has {categories:,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Merge them, or choose a coarser column."
+        )
+
+
+def check_signals(signals: int) -> None:
+    if signals > MAX_SIGNALS:
+        raise HowsureError(
+            f"That is {signals:,} signals, and the limit is {MAX_SIGNALS:,}. Name fewer."
         )
 
 

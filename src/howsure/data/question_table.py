@@ -8,6 +8,7 @@ import pandas as pd
 from howsure.data.cells import quoted
 from howsure.data.chats import Chat, read_chat
 from howsure.data.columns import column_key, find_column, require_column
+from howsure.data.limits import MAX_NESTING
 from howsure.data.numbers import with_plain_gold
 from howsure.data.options import Options, gold_letters, options_from_columns, read_options
 from howsure.data.tables import TableSource, read_table
@@ -115,7 +116,7 @@ class QuestionTable:
     def _named(self, name: str, field: str) -> pd.Series:
         """A column, or a field inside its objects, as in "answer.value"."""
         outer, _, inner = name.rpartition(".")
-        if outer and find_column(self._frame, name) is None:
+        if outer and name.count(".") <= MAX_NESTING and find_column(self._frame, name) is None:
             cells = [_field(cell, inner) for cell in self._named(outer, field)]
             if any(cell is not None for cell in cells):
                 return pd.Series(cells, name=name, dtype=object)

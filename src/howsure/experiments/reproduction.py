@@ -44,7 +44,7 @@ class Reproduction:
             for row in table.rows
             for column, cell in zip(table.columns[1:], row.cells, strict=True)
         ]
-        write_table(pd.DataFrame(cells), self.out / CSV)
+        write_table(pd.DataFrame(cells, columns=None if cells else ["table"]), self.out / CSV)
         with replacing(self.out / MARKDOWN) as scratch:
             scratch.write_text("\n\n".join(self._blocks()) + "\n", "utf-8", errors="replace")
         write_page("reproduction.html", self.report_path, reproduction=self, legend=LEGEND)

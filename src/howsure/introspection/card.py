@@ -1,6 +1,8 @@
 """howsure.json: all that it takes to use an adapter, and how it was trained."""
 
-from pydantic import BaseModel
+from typing import Self
+
+from pydantic import BaseModel, model_validator
 
 from howsure.grading.classes import CLASSES, Classes, HowMany
 from howsure.introspection.forecast import Rates, Shares
@@ -33,6 +35,14 @@ class AdapterCard(Card):
     right_by_class: Shares | None = None
     """For the paper's recipe: how often a dev answer was right, by the class that it stated."""
     training: Training
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.base.base_url is not None:
+            raise ValueError("its base model is not local")
+        if self.right_by_class and len(self.right_by_class) != self.class_count:
+            raise ValueError("its shares are not those of its classes")
+        return self
 
     @property
     def classes(self) -> Classes:

@@ -49,6 +49,7 @@ def evaluate(
     """
     directory, given = user_path(directory), EvaluateOptions.checked(**options)
     labelled = LabelSet.of(directory)
+    Evaluation.all_in(directory)  # A damaged or newer one is not to be replaced.
     model = IntrospectiveModel(find_adapter(directory, given.recipe), given)
     with Store(directory / STORE) as store, model:
         labels, notes = _test_labels(labelled, questions, model, store, given)

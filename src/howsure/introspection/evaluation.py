@@ -1,6 +1,5 @@
 """One adapter's results on one set of questions, as they are kept in DIR/evaluations."""
 
-import logging
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,7 +7,6 @@ from pydantic import BaseModel
 
 from howsure.analysis.scores import scores_to_dict
 from howsure.data.cells import plain
-from howsure.errors import HowsureError
 from howsure.grading.classes import CLASSES, Classes, HowMany
 from howsure.introspection.card import Training
 from howsure.introspection.labels import Grader
@@ -16,8 +14,6 @@ from howsure.introspection.scoring import Figure, Scores
 from howsure.report.formats import Style, decimal, percent
 from howsure.runs.trained import Card, Recipe, adapter_folders
 from howsure.versioned import Versioned
-
-logger = logging.getLogger(__name__)
 
 EVALUATIONS = "evaluations"
 TITLES: dict[str, tuple[str, Style]] = {
@@ -63,12 +59,8 @@ class Evaluation(Versioned):
     @classmethod
     def all_in(cls, directory: Path) -> list[Self]:
         """Those of the adapters that are there now. The test split comes first."""
-        found: list[Self] = []
-        try:
-            digests = {Card.of(folder).digest for folder in adapter_folders(directory)}
-            found += map(cls.read, (directory / EVALUATIONS).glob("[!.]*.json"))
-        except HowsureError as error:
-            logger.warning("The report leaves out some evaluations. %s", error)
+        digests = {Card.of(folder).digest for folder in adapter_folders(directory)}
+        found = map(cls.read, (directory / EVALUATIONS).glob("[!.]*.json"))
         current = (each for each in found if each.digest in digests)
         return sorted(current, key=lambda each: (each.questions or "", each.recipe, each.grader))
 

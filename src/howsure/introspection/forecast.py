@@ -22,8 +22,8 @@ class Forecast(NamedTuple):
 class Rates(BaseModel, frozen=True):
     """For each count: how common it is, and how often the greedy answer is right with it."""
 
-    frequency: Shares
-    right: Shares
+    frequency: Shares = Field(min_length=len(COUNTS))
+    right: Shares = Field(min_length=len(COUNTS))
 
     @classmethod
     def measured(cls, counts: np.ndarray, correct: np.ndarray) -> Self:

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from howsure.errors import HowsureError, missing_extra
 from howsure.files import user_path
@@ -43,6 +43,7 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINTS = "checkpoints"
 FEWEST_TO_TRAIN = 20
+BatchSize = Annotated[int, Field(ge=1, le=65_536)]
 
 
 class TrainOptions(Connection, frozen=True):
@@ -52,7 +53,7 @@ class TrainOptions(Connection, frozen=True):
     grader: Grader | None = None
     epochs: float | None = Field(None, gt=0, le=100)
     learning_rate: float | None = Field(None, gt=0, lt=1)
-    batch_size: PositiveInt = 16
+    batch_size: BatchSize = 16
     seed: int = Field(0, ge=0, lt=2**32)
     precision: Precision = "auto"
 

@@ -21,6 +21,7 @@ from howsure.analysis.directory import (
     has_store,
 )
 from howsure.analysis.earlier import check_replaceable
+from howsure.data.limits import check_categories
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import TableSource
 from howsure.errors import HowsureError
@@ -87,6 +88,7 @@ class _Job:
         self.notes: list[str] = []
         adapter, unseen = self._adapter() if options.adapter else (None, self.questions)
         self.chosen = shuffled(unseen, options.seed)[: options.limit]
+        check_categories(len({question.category for question in self.chosen} - {None}))
         self.asker = _asker(
             model, options, adapter, supplied=self.questions[0].response is not None
         )

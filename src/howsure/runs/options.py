@@ -1,10 +1,13 @@
 """What a run can be told, checked before anything is read or paid for."""
 
+import re
+import reprlib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
 
+from howsure.data.limits import MAX_CELL_CHARACTERS
 from howsure.errors import HowsureError
 from howsure.models.address import Address, Precision
 from howsure.models.protocol import Model
@@ -33,8 +36,8 @@ class Connection(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 raise TypeError(f"There is no option {name!r}.") from None
-            rule = problem["msg"].replace("Input", name.replace("_", "-"))
-            raise HowsureError(f"--{rule}, not {problem['input']!r}.") from None
+            rule = re.sub("^(Input|String)", name.replace("_", "-"), problem["msg"])
+            raise HowsureError(f"--{rule}, not {reprlib.repr(problem['input'])}.") from None
 
     @property
     def connection(self) -> dict[str, Any]:
@@ -74,7 +77,7 @@ class RunOptions(AskingOptions, frozen=True):
     signals: Names | None = None
     temperature: float = Field(0.0, ge=0, le=2)
     top_p: float = Field(1.0, gt=0, le=1)
-    system: str = ""
+    system: str = Field("", max_length=MAX_CELL_CHARACTERS)
     method: Literal["auto", "platt", "reflective", "isotonic"] = "auto"
     max_error: float | None = Field(None, gt=0, lt=1)
     max_calls: PositiveInt | None = None

@@ -16,7 +16,7 @@ from howsure.versioned import reading_stored
 
 FORMAT_VERSION = 1
 JUDGE = "judge"
-_CURE = "choose another --out, and pay for its replies again"
+_CURE = "pay for its replies again: choose another --out, or where there is none, move it away"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _APPLICATION_ID = int.from_bytes(b"hsur")
 _SCHEMA = f"""

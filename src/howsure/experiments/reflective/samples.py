@@ -13,6 +13,7 @@ from howsure.analysis import Result
 from howsure.analysis.evidence import failed
 from howsure.analysis.groups import fold_groups
 from howsure.data.columns import find_column, require_column
+from howsure.data.limits import check_categories, check_signals
 from howsure.data.tables import read_table
 from howsure.data.values import as_categories, as_labels, as_numbers, as_text
 from howsure.errors import HowsureError
@@ -108,6 +109,7 @@ def _features(
     }
     if columns[STATED] == columns[REFLECTED]:
         raise HowsureError("--stated and --reflected name the same column. Name two.")
+    check_signals(len(columns) + len(others))
     for name in others:
         if (column := require_column(table, name, option="--signal")) not in columns.values():
             columns[f"signal {column}"] = column
@@ -116,6 +118,7 @@ def _features(
     features = pd.DataFrame({name: as_numbers(table[column]) for name, column in columns.items()})
     if category := find_column(table, CATEGORY):
         features[CATEGORY] = as_categories(table[category])
+        check_categories(features[CATEGORY].nunique())
     return features
 
 
