@@ -48,7 +48,7 @@ def ask(
     device: options.Device = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Answer new questions, each with its probability of being right."""
+    """Answer new questions, each with its probability."""
     if (question is None) == (file is None):
         raise HowsureError("Give either a question, in quotes, or a table of them with --file.")
     if file and (category or context or option or response):

@@ -43,7 +43,7 @@ def drift(
     since: Since = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show calibration over time. If the answers have changed, the exit status is 3."""
+    """Show calibration over time, and exit with 3 on an alarm."""
     from howsure.monitoring.drift import drift
 
     found = drift(directory, table, label=label, since=since)
@@ -135,7 +135,7 @@ def refit(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Fit and certify again on the audits. Running servers take up the result."""
+    """Fit again on the audits, and swap it into running servers."""
     from howsure.monitoring.refitting import refit, undo_refit
 
     if undo:

@@ -5,7 +5,7 @@ from howsure.cli.summary import Directory
 
 
 def report(directory: Directory, as_json: JsonFlag = False) -> None:
-    """Write report.html again, with the feedback on any answers that were served."""
+    """Write report.html again, with any drift in production."""
     from howsure.monitoring.drift import write_report
 
     path = write_report(directory)

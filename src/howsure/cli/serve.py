@@ -37,7 +37,7 @@ def serve(
     device: options.Device = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Serve the run's model as OpenAI does, with a probability in each reply."""
+    """Serve OpenAI's API, with a probability in each reply."""
     settings: dict[str, Any] = dict(locals())
     del settings["as_json"]
     from howsure import server
