@@ -14,6 +14,7 @@ import pytest
 
 import howsure
 from howsure import analysis, introspection
+from howsure.analysis.refits import Refits
 from howsure.data.tables import write_table
 from howsure.runs.store import Store
 from tests.fake_server import FakeServer, completion, last_turn, sums
@@ -44,6 +45,7 @@ COMMANDS = {
     "fit/calibrator.json": [FIT + "fit", "report fit", "predict fit signals.csv --out p.csv"],
     "fit/answers.csv": [FIT + "fit", "report fit"],
     "probed/vectors.npz": [RUN + "probed", "report probed", "compare probed run"],
+    "run/refits.json": [RUN + "run", "ask run Who?"],
     "asked.partial": [
         ASK_MANY + "asked.csv",
         "grade sums.csv --response id --gold question --judge fake --judge-base-url {url} "
@@ -153,6 +155,8 @@ def damages_of(name):
         damages.remove(empty)
     if name == "run/answers.csv":  # The user may delete its rows; see below.
         damages.remove(truncate)
+    if name.endswith("refits.json"):  # It needs no field but its version.
+        return [*damages, make_newer, change_a_type]
     is_versioned = not name.endswith((".csv", ".safetensors", "adapter_config.json"))
     return damages + [make_newer, drop_a_field, change_a_type] * is_versioned
 
@@ -171,6 +175,7 @@ def whole(tmp_path_factory):
         shutil.copytree(folder / "run", folder / "probed")
         states = list(np.random.default_rng(0).normal(size=(24, 3)))
         analysis.calibrate(answers.assign(probe=states), signals=["probe"], out=folder / "probed")
+        Refits().write(folder / "run/refits.json")
         introspection.label(sums(24), out=folder / "counted", limit=5, **model)
         for path in (folder / "asked.partial", folder / "labels/labels.sqlite"):
             with Store(path):

@@ -69,7 +69,7 @@ def test_neither_the_input_nor_the_results_are_overwritten(run, make_answers, tm
 
 def test_rating_warns_of_blind_spots_and_unseen_categories(run):
     stored = analysis.Stored.load(run.directory)
-    categories = [" LAW", "art", "cookery", None]
+    categories = [" LAW.", "art", "cookery", None]
     rated = stored.rate(pd.DataFrame({"stated": 0.7, "reflected": 0.7, "category": categories}))
     law, art, unseen, omitted = rated.itertuples()
     assert law.probability < unseen.probability == omitted.probability < art.probability

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from howsure.analysis.directory import ANSWERS, CALIBRATOR, REPORT, RUN_STORE, VECTORS
+from howsure.analysis.refits import Refits
 from howsure.analysis.result import Result
 from howsure.analysis.stored import Stored
 from howsure.analysis.vectors import read_vectors
@@ -16,6 +17,7 @@ def check_replaceable(directory: Path) -> None:
         (Result if has_fitted_answers else Stored).load(directory)
     if (directory / VECTORS).exists():
         read_vectors(directory)
+    Refits.of(directory)
     for path in (directory / ANSWERS, directory / REPORT):
         if path.is_dir():
             raise HowsureError(f"{path} is a folder. Move it away, or choose another --out.")

@@ -23,7 +23,7 @@ from howsure.analysis.scale import Scale
 from howsure.calibration import Calibrator
 from howsure.calibration.inputs import Features
 from howsure.data.cells import quoted
-from howsure.data.values import as_text, clean_text
+from howsure.data.values import as_text, clean_text, folded
 from howsure.errors import HowsureError
 from howsure.files import replacing, user_path
 from howsure.versioned import read_versioned
@@ -167,9 +167,9 @@ class Stored(BaseModel):
 
     def _as_fitted(self, categories: Iterable[str | None]) -> list[str | None]:
         """Each in the spelling that it was fitted in."""
-        fitted = {_folded(name): name for name in self.calibrator.categories_}
+        fitted = {folded(name): name for name in self.calibrator.categories_}
         return [
-            fitted.get(_folded(name), name) if name and self.category else None
+            fitted.get(folded(name), name) if name and self.category else None
             for name in categories
         ]
 
@@ -223,7 +223,7 @@ def _digest(content: object) -> str:
     return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(name.casefold().split())
 
 

@@ -33,7 +33,7 @@ def as_labels(series: pd.Series) -> pd.Series:
     codes, spellings = _spellings(series)
     labels = []
     for code, spelling in enumerate(spellings):
-        word = _ZERO_DECIMALS.sub("", _folded(spelling or ""))
+        word = _ZERO_DECIMALS.sub("", folded(spelling or ""))
         if word not in _LABELS:
             raise cell_error(
                 series,
@@ -58,8 +58,8 @@ def as_categories(series: pd.Series) -> pd.Series:
         if spelling is not None:
             counts[spelling] += count
     # The commonest comes last, and so wins.
-    commonest = {_folded(spelling): spelling for spelling, _ in reversed(counts.most_common())}
-    return _spread(series, codes, [name and commonest[_folded(name)] for name in spellings])
+    commonest = {folded(spelling): spelling for spelling, _ in reversed(counts.most_common())}
+    return _spread(series, codes, [name and commonest[folded(name)] for name in spellings])
 
 
 def as_text_list(cell: object) -> tuple[str, ...]:
@@ -116,5 +116,6 @@ def _spread(series: pd.Series, codes: np.ndarray, texts: list[str | None]) -> pd
     return pd.Series(cells, index=series.index, name=series.name, dtype=object)
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """What the spellings of one label or category have in common."""
     return " ".join(normalised("NFKC", text).casefold().split()).removesuffix(".")
