@@ -120,3 +120,20 @@ def test_verdicts_outlive_a_run_in_which_their_rows_fail(run_on, server):
     assert run_on(questions, no_gold=True).rows == 29
     server.behave = lambda body: None
     assert run_on(questions, no_gold=True).answers["correct"].tolist() == TRUTH
+
+
+def test_a_local_judge_is_checked_first_and_loaded_once(server, tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    from howsure.models.local import weights
+    from tests.introspection.tiny_model import write_tiny_model
+
+    loads, load = [], weights.load
+    monkeypatch.setattr(weights, "load", lambda *given: loads.append(given) or load(*given))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    folder = write_tiny_model(tmp_path / "judge", template=None)
+    with pytest.raises(HowsureError, match="no chat template"):
+        howsure.run(sums(30), model="fake", judge=str(folder), out=tmp_path / "run")
+    assert not server.bodies
+    write_tiny_model(folder)
+    howsure.run(sums(30), model="fake", judge=str(folder), out=tmp_path / "run")
+    assert len(loads) == 1

@@ -56,8 +56,7 @@ class Address(BaseModel, frozen=True):
         adapter: Adapter | None = None,
     ) -> Model:
         if self.base_url is None:
-            if not (find_spec("torch") and find_spec("transformers")):
-                raise missing_extra(f"Running {self.name} on this machine", "local")
+            self._check_extra()
             from howsure.models.local.model import LocalModel
 
             return LocalModel(
@@ -83,6 +82,17 @@ class Address(BaseModel, frozen=True):
             timeout=timeout,
             learned=learned or {},
         )
+
+    def check_local(self, device: str | None) -> None:
+        """Find a bad name or device without loading the weights."""
+        self._check_extra()
+        from howsure.models.local import weights
+
+        weights.check(self.name, weights.choose_device(device))
+
+    def _check_extra(self) -> None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise missing_extra(f"Running {self.name} on this machine", "local")
 
 
 def _checked(base_url: str) -> str:

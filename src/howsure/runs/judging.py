@@ -48,7 +48,10 @@ class Judge:
         return cls(address, connection, "HOWSURE_API_KEY" if shares_key else KEY_VARIABLE)
 
     async def check(self, store: Store, budget: Budget) -> None:
-        """One call finds a bad name or key before any answer is paid for."""
+        """Find a bad name or key before any answer is paid for. A server takes a call for it."""
+        if self.address.base_url is None:
+            await asyncio.to_thread(self.address.check_local, self.connection.device)
+            return
         with suppress(CallFailed, OverBudget):
             async with self.connected(store, budget) as (call, _):
                 await call(judge_request(Case("What do bees make?", ["honey"], "Honey")))

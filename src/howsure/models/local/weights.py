@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from howsure.errors import HowsureError
@@ -39,15 +39,25 @@ def load(name: str, device: torch.device, precision: str) -> tuple[Any, Any]:
     """The network and its tokenizer. No code from the model's repository is run."""
     logging.disable_progress_bar()
     with explaining(name, device):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if not tokenizer.chat_template:
-            raise HowsureError(
-                f"{name} has no chat template. Choose its instruction-tuned version."
-            )
+        tokenizer = _tokenizer(name)
         network: Any = AutoModelForCausalLM.from_pretrained(
             name, dtype=choose_dtype(device, precision), trust_remote_code=False
         )
         return network.to(device).eval(), tokenizer
+
+
+def check(name: str, device: torch.device) -> None:
+    """Find what `load` would refuse, as far as that takes no weights."""
+    with explaining(name, device):
+        _tokenizer(name)
+        AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def _tokenizer(name: str) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if not tokenizer.chat_template:
+        raise HowsureError(f"{name} has no chat template. Choose its instruction-tuned version.")
+    return tokenizer
 
 
 @contextmanager
