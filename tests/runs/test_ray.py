@@ -277,6 +277,8 @@ def test_a_worker_with_other_weights_is_refused(cluster, tiny):
 def test_a_node_with_another_version_is_named(cluster, run_on, server, tmp_path):
     (info := tmp_path / "howsure-0.0.1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: howsure\nVersion: 0.0.1\n")
+    # The check must also work where howsure can't be imported.
+    (tmp_path / "howsure.py").write_text("raise ImportError")
     node = cluster.add(PYTHONPATH=str(tmp_path))
     try:
         with pytest.raises(HowsureError, match=r"node 127\.0\.0\.1 has howsure 0\.0\.1"):

@@ -61,7 +61,9 @@ class Crew:
             except RayTaskError:
                 raise
             except (RayError, ExecutionTimeoutError) as error:
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                lines = str(error).strip().splitlines()
+                # A failed constructor's traceback ends in its cause.
+                cause = lines[-1 if getattr(error, "actor_init_failed", False) else 0].rstrip(".")
                 raise HowsureError(
                     f"Ray gave up on a worker ({cause}). Check that its node has the memory, and "
                     "see Ray's logs. The same command then resumes."
@@ -118,7 +120,10 @@ class Crew:
 
         keeper = _keeper_of(_keys_for(asker.setup))
         stack.callback(ray.kill, keeper)
-        self._orders = Orders(asker, Share(**options.connection, workers=size.workers), keeper)
+        # Ray doesn't hide a node's GPUs from a worker that reserves none.
+        device = {"device": options.device or (None if size.gpus else "cpu")}
+        share = Share(**options.connection | device, workers=size.workers)
+        self._orders = Orders(asker, share, keeper)
         stack.callback(self._dismiss_scout)
 
     def _dismiss_scout(self) -> None:
