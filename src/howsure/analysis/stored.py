@@ -120,7 +120,9 @@ class Stored(BaseModel):
     @cached_property
     def source_digest(self) -> str:
         """Equal for calibrators that rate the same model's answers, from the same signals."""
-        return _digest([self.origin and self.origin.setup, sorted(self.calibrator.signals_in_use_)])
+        return _digest(
+            [self.origin and self.origin.setup, sorted(self.calibrator.signals_always_used_)]
+        )
 
     def read(self, frame: pd.DataFrame) -> Rows:
         if absent := [name for name in self.calibrator.signals_in_use_ if name not in frame]:
@@ -221,10 +223,6 @@ def _gap_warning(signal: str) -> str:
 
 def _digest(content: object) -> str:
     return hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
-
-
-def folded(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def _unreadable(path: Path, error: OSError) -> str:
