@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from howsure.metrics import sequential
-from howsure.metrics.sequential import find_rise, upper_bound
+from howsure.metrics.sequential import find_rise, last_shift, upper_bound
 
 
 def stream(seed, *stretches):
@@ -48,3 +48,8 @@ def test_a_part_of_a_stream_never_alarms_before_the_whole(hits, limit, start):
         whole = find_rise(hits, limit, 0.05)
         part = find_rise(hits[start:], limit, 0.05, np.arange(len(hits))[start:])
     assert part is None or whole.detected <= part.detected + start
+
+
+def test_the_last_of_several_shifts_is_found_and_none_in_steady_rows():
+    assert abs(last_shift(stream(0, (300, 0.8), (600, 0.1), (200, 0.5))) - 900) < 15
+    assert not any(last_shift(stream(seed, (seed * 5, 0.3))) for seed in range(200))

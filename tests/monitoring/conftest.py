@@ -37,7 +37,7 @@ def traffic(certified, server):
     """Logs answers, a minute apart, as the proxy would. Gives each id's truth."""
     numbers = itertools.count(1000)
 
-    def serve(count, *, weak=False, audit=False, keep=10**6):
+    def serve(count, *, weak=False, audit=False, keep=10**6, category=True, key=str):
         server.behave = weak_model if weak else lambda body: None
         asked = list(itertools.islice(numbers, count))
         with howsure.load(certified, progress=False) as model:
@@ -46,7 +46,13 @@ def traffic(certified, server):
         with ServedLog(certified / "served.sqlite") as log:
             entries = (
                 Served(
-                    *(answer.id, START + 60 * n, *digests, f"key{n}", ("small", "large")[n % 2]),
+                    *(
+                        answer.id,
+                        START + 60 * n,
+                        *digests,
+                        key(n),
+                        ("small", "large")[n % 2] if category else None,
+                    ),
                     *(answer.probability, answer.abstain, audit, answer.signals),
                 )
                 for n, answer in zip(asked, answers, strict=True)

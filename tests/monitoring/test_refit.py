@@ -129,3 +129,48 @@ def test_a_sheet_is_never_overwritten_and_a_contradiction_records_nothing(
     with pytest.raises(HowsureError, match="'q1000' is both right and wrong"):
         howsure.add_feedback(certified, rows)
     assert howsure.drift(certified).counts["volunteered"] == 0
+
+
+def test_a_refit_leaves_out_what_came_before_a_second_change(certified, traffic):
+    easier = {
+        id: right or n % 4 > 0 for n, (id, right) in enumerate(traffic(600, audit=True).items())
+    }
+    judge(certified, easier)
+    assert howsure.drift(certified).alarms
+    judge(certified, traffic(200, weak=True, audit=True))
+    answers = howsure.refit(certified, force=True).result.answers
+    assert (abs(len(answers) - 200) < 10, answers["correct"].mean() < 0.4) == (True, True)
+
+
+def test_skipped_audits_bar_a_refit_without_an_error_limit_too(certified, traffic, run_on):
+    run_on(sums(300), style="brief", signals="stated,tokens")
+    truth = traffic(300, audit=True)
+    judge(certified, truth, [id for n, id in enumerate(truth) if truth[id] or n % 4 == 0])
+    with pytest.raises(HowsureError, match="no random sample"):
+        howsure.refit(certified)
+
+
+def test_traffic_without_categories_is_certified_with_the_runs_help(certified, traffic):
+    judge(certified, traffic(300, audit=True, category=False))
+    result = howsure.refit(certified, with_run=True).result
+    assert (result.certified, result.stored.category) == (True, None)
+
+
+def test_popular_questions_raise_no_alarm_after_a_refit_on_them(certified, traffic):
+    def serve():
+        truth = traffic(1200, audit=True, key=lambda n: str(n % 299 if n % 5 < 3 else n))
+        judge(certified, {id: right or int(id[1:]) % 5 < 3 for id, right in truth.items()})
+
+    serve()
+    howsure.refit(certified, force=True)
+    serve()
+    assert not howsure.drift(certified).alarms
+
+
+def test_a_second_draw_tops_up_and_a_sheet_without_its_mark_is_noticed(certified, traffic):
+    truth = traffic(300)
+    review(certified, truth, 100)
+    newer = traffic(50)
+    ids = howsure.draw_audits(certified, 200)["id"]
+    assert (len(ids), set(newer) <= set(ids)) == (200, True)
+    assert judge(certified, truth | newer, ids, audit=False).unclaimed == 200

@@ -174,3 +174,4 @@ def test_a_cascade_is_refitted_on_the_signals_that_every_answer_has(run_on, serv
     result = howsure.refit(directory, force=True).result
     assert "reflected" not in result.calibrator.signals_
     assert "later signals are left out" in result.stored.notes[-1]
+    assert howsure.refit(directory, force=True).result.rows == 200

@@ -23,7 +23,7 @@ from howsure.calibration.inputs import holds_vectors
 from howsure.calibration.probe import fit_probe
 from howsure.calibration.scorer import COLUMNS_READ
 from howsure.data.cells import quoted
-from howsure.data.limits import MAX_CATEGORIES, check_categories
+from howsure.data.limits import check_categories
 from howsure.data.tables import write_table
 from howsure.data.values import as_categories
 from howsure.errors import HowsureError
@@ -32,7 +32,6 @@ from howsure.report.formats import count
 logger = logging.getLogger(__name__)
 
 FEWEST_LABELS = 10
-MOST_CATEGORIES = MAX_CATEGORIES
 
 
 def calibrate(answers: pd.DataFrame, *, out: Path, **settings: Any) -> Result:

@@ -51,6 +51,8 @@ class Calibrator(ClassifierMixin, BaseEstimator):
         The signals' names, in order.
     signals_in_use_
         Those that a prediction may need, in the order in which a cascade takes them up.
+    signals_always_used_
+        Those that every prediction needs: all in use, but for a cascade's later ones.
     categories_
         The categories that the model knows, as text.
     certificate_
@@ -249,6 +251,7 @@ class Calibrator(ClassifierMixin, BaseEstimator):
         self.signals_ = columns.signals
         in_use = dict.fromkeys(column for stage in scorer.stages for column in stage.columns)
         self.signals_in_use_ = [self.signals_[column] for column in in_use]
+        self.signals_always_used_ = [self.signals_[n] for n in sorted(scorer.stages[0].columns)]
         self.categories_ = scorer.categories
         self.n_features_in_ = len(columns.names)
         return self

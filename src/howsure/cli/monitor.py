@@ -1,5 +1,6 @@
 """`howsure drift`, `audits`, `feedback` and `refit`"""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -81,7 +82,7 @@ def audits(
     if "question" not in table:
         warn_prose("Prompts weren't stored (--store-prompts), so look up each id in your own logs.")
     if len(table) < wanted:
-        warn_prose("That is all the answers of that time. --since draws earlier ones.")
+        warn_prose("There are no more answers since the last change. --since draws earlier ones.")
     if as_json:
         show_json({"rows": len(table), "out": str(out)})
     else:
@@ -104,6 +105,11 @@ def feedback(
         warn_prose(
             f"Left out, as no such answer is kept: {count(len(unknown), 'id')}, such as "
             f"{shorten(unknown[0], 60)!r}."
+        )
+    if receipt.unclaimed:
+        warn_prose(
+            f"{count(receipt.unclaimed, 'verdict')} on answers that await an audit counted as "
+            "volunteered. If they are a reviewer's, add a column audit with 1 in it, and repeat."
         )
     if as_json:
         show_json(asdict(receipt))
@@ -157,10 +163,9 @@ def refit(
     )
     show_result(done.result, as_json, done.to_dict())
     if not as_json:
-        show_prose(
-            "It is now in use. Against the probabilities that were served, its skill differs by "
-            f"{with_interval(done.gain, points)} points."
-        )
+        show("It is now in use.")
+        if math.isfinite(done.gain.value):
+            show_prose(f"Skill over what was served: {with_interval(done.gain, points)} points.")
 
 
 def _rows(title: str, periods: "list[Period]") -> Iterator[list[str]]:

@@ -9,13 +9,15 @@ reaches 1 / alpha with a chance of at most alpha.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, entr
 
 ODDS_RATIOS = (1.6, 3.0, 9.0)
 # Half of the weight is on changes that begin within this many rows.
 MEDIAN_ONSET = 300
 # The log of the evidence at which a rise is over: no more than before any row.
 CALM = 0.0
+# About the chance that `last_shift` finds one in steady rows.
+SHIFT_BY_CHANCE = 0.001
 
 
 class Rise(NamedTuple):
@@ -55,3 +57,21 @@ def find_rise(
     detected = int(last_calm + clear[0])
     by_onset = log_ratios[:, [detected + 1]] + starts[:, : detected + 1]
     return Rise(int(np.logaddexp.reduce(by_onset).argmax()), detected)
+
+
+def last_shift(hits: np.ndarray) -> int:
+    """In hindsight, the position from which the event's share has been steady, or 0."""
+    rows, counts = np.arange(1, len(hits) + 1), np.cumsum(hits)
+    if len(hits) < 2:
+        return 0
+    before = _surprise(counts, rows)
+    gain = before[-1] - before[:-1] - _surprise(counts[-1] - counts[:-1], len(hits) - rows[:-1])
+    if gain.max() < np.log(len(hits) / SHIFT_BY_CHANCE):
+        return 0
+    cut = int(gain.argmax()) + 1
+    return cut + last_shift(hits[cut:])
+
+
+def _surprise(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Minus the log likelihood of the rows, under their own share."""
+    return rows * (entr(hits / rows) + entr(1 - hits / rows))

@@ -15,6 +15,7 @@ import pandas as pd
 
 from howsure import metrics
 from howsure.analysis import Result
+from howsure.analysis.evidence import DRAWN_AT_RANDOM
 from howsure.metrics.sequential import Rise, find_rise, upper_bound
 from howsure.report.formats import moment, percent, shorten, with_interval
 
@@ -86,9 +87,13 @@ class Baseline:
     @classmethod
     def of_fit(cls, result: Result) -> Self:
         drawn = result.evidence.take(result.evidence.drawn)
-        independent = drawn.take(np.unique(drawn.groups, return_index=True)[1])
+        if DRAWN_AT_RANDOM in result.answers:
+            # Audits are draws from the traffic, where a popular question counts each time.
+            independent = drawn.take(~is_repeat(pd.Series(drawn.groups)))
+        else:
+            independent = drawn.take(np.unique(drawn.groups, return_index=True)[1])
         # A probe's scores are not comparable between fits.
-        signals = [name for name in signals_always_fetched(result) if name not in result.vectors]
+        signals = [n for n in result.calibrator.signals_always_used_ if n not in result.vectors]
         max_error = result.calibrator.max_error if result.certified else None
         features, correct = independent.features[signals], independent.correct
         return cls.of(features, correct, max_error, result.stored.digest)
@@ -112,20 +117,22 @@ class Baseline:
 
     def alarms(self, traffic: Traffic) -> list[Alarm]:
         """Those in force, earliest first, with one for each signal at most."""
-        firsts: dict[str, Alarm] = {}
+        firsts: dict[object, Alarm] = {}
         for alarm in sorted(self._alarms(traffic), key=lambda alarm: alarm.raised):
-            firsts.setdefault(f"{alarm.kind} {alarm.subject}", alarm)
+            firsts.setdefault(alarm.subject if alarm.kind == "signals" else alarm, alarm)
         return list(firsts.values())
 
     def _alarms(self, traffic: Traffic) -> Iterator[Alarm]:
-        latest, audits, volunteered = map(_without_repeats, traffic)
+        latest, audits, volunteered = (rows[~is_repeat(rows["question_key"])] for rows in traffic)
         events, numbers = self.signal_events, latest.index.to_numpy()
         yield from _moves("signals", events, latest, "answers", ALPHAS["signals"], numbers)
         yield from _moves("signals", events, audits, "audits", ALPHAS["audited_signals"])
         reviewed = until_last_verdict(audits)
         yield from _moves("error_rate", [self.error], reviewed, "audits", ALPHAS["error_rate"])
         if self.max_error is not None:
-            yield from _broken_promise(reviewed[~reviewed["abstain"]], self.max_error)
+            # As in the certificate, each question counts once.
+            is_covered = ~reviewed["abstain"] & ~is_repeat(reviewed["question_key"], np.inf)
+            yield from _broken_promise(reviewed[is_covered], self.max_error)
         first, later = (
             volunteered.iloc[:VOLUNTEERED_BASELINE],
             volunteered.iloc[VOLUNTEERED_BASELINE:],
@@ -140,22 +147,15 @@ def signal_column(name: str) -> str:
     return _SIGNAL + name
 
 
-def signals_always_fetched(result: Result) -> list[str]:
-    """Those in use, but for any that a cascade fetches only for some answers."""
-    calibrator = result.calibrator
-    needs = calibrator.needs(result.sample.inputs).all()
-    return [name for name in calibrator.signals_ if needs[name]]
-
-
 def until_last_verdict(audits: pd.DataFrame) -> pd.DataFrame:
     """Later audits are still waiting. Earlier ones without a verdict were passed over."""
     reviewed = np.flatnonzero(audits["correct"].notna())
     return audits.iloc[: reviewed[-1] + 1 if len(reviewed) else 0]
 
 
-def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    places = pd.Series(range(len(rows)), rows.index)
-    return rows[~(places.groupby(rows["question_key"]).diff() <= REPEAT_WITHIN_ROWS)]
+def is_repeat(questions: pd.Series, within: float = REPEAT_WITHIN_ROWS) -> np.ndarray:
+    places = pd.Series(range(len(questions)), questions.index)
+    return (places.groupby(questions).diff() <= within).to_numpy()
 
 
 def _errors_in(rows: pd.DataFrame) -> _Event:

@@ -24,10 +24,14 @@ SHOWN = ["id", "time", "category", "context", "question", "response", "answer"]
 
 @dataclass(frozen=True)
 class Receipt:
-    """How many verdicts were recorded of each kind, and the ids that aren't in the log."""
+    """How many verdicts were recorded of each kind, and the ids that aren't in the log.
+
+    `unclaimed` counts the volunteered verdicts on answers that still await their audit.
+    """
 
     audits: int
     volunteered: int
+    unclaimed: int
     blank: int
     unknown: list[str]
 
@@ -41,7 +45,7 @@ def draw_audits(
 ) -> pd.DataFrame:
     """The audits that await a verdict. Served answers are drawn at random until `count` do.
 
-    They come from after the change that raised an alarm, or else from after the last audit.
+    They come from after the change that raised an alarm, or else first from after the last audit.
     """
     if not (isinstance(count, int) and 0 <= count <= MOST_AUDITS):
         raise HowsureError(f"--count must be from 0 to {MOST_AUDITS:,}, not {count!r}.")
@@ -51,22 +55,23 @@ def draw_audits(
             raise HowsureError(f"{out} exists, and may hold verdicts. Choose another --out.")
     start, found = as_time(since), drift(directory)
     start = start or found.began
-    earliest = start or Refits.of(user_path(directory)).since
+    earliest = start or found.steady_since or Refits.of(user_path(directory)).since
     source = Stored.load(found.folder).source_digest
     audits = usable(found.history.audits, source, earliest)
-    start = start or (audits["time"].max() if len(audits) else earliest)
     with ServedLog.existing(user_path(directory)) as log:
-        lacking = count - int(audits["correct"].isna().sum())
-        log.draw(max(0, lacking), source, start.timestamp() if start else 0)
+        lacking = max(0, count - int(audits["correct"].isna().sum()))
+        if start is None and len(audits):
+            lacking -= log.draw(lacking, source, audits["time"].max())
+        log.draw(lacking, source, earliest)
         audits = usable(log.read("audits", whole=True), source, earliest)
     waiting = audits[audits["correct"].isna()]
     if waiting.empty:
         raise HowsureError(
-            "No audit is waiting, and there is no newer answer to draw. "
-            "Serve more, or draw earlier ones with --since."
+            "No audit is waiting, and there is no answer to draw. "
+            "Serve more, or draw from before the last change with --since."
         )
     table = waiting.filter(SHOWN).dropna(axis="columns", how="all").reset_index(drop=True)
-    table = table.assign(time=table["time"].dt.strftime("%FT%TZ"), audit=True, correct=None)
+    table = table.assign(time=table["time"].dt.strftime("%FT%TZ"), audit=1, correct=None)
     if out is not None:
         write_table(table, out)
     return table
@@ -90,7 +95,7 @@ def add_feedback(directory: str | Path, table: TableSource) -> Receipt:
         raise HowsureError(f"The id {quoted(twice.iloc[0])} is both right and wrong. Keep one row.")
     verdicts = list(map(Verdict._make, judged.itertuples(index=False)))
     with ServedLog.existing(user_path(directory)) as log:
-        recorded = log.judge(verdicts)
+        recorded, audits = log.judge(verdicts), log.read("audits")
     unknown = [given.id for given, kept in zip(verdicts, recorded, strict=True) if kept is None]
     if len(unknown) == len(verdicts):
         raise HowsureError(
@@ -98,4 +103,6 @@ def add_feedback(directory: str | Path, table: TableSource) -> Receipt:
             "Give the ids of its replies."
         )
     kinds = Counter(kept.audit for kept in recorded if kept)
-    return Receipt(kinds[True], kinds[False], int(rows["correct"].isna().sum()), unknown)
+    unclaimed = int(audits["id"][audits["correct"].isna()].isin(judged["id"]).sum())
+    blank = int(rows["correct"].isna().sum())
+    return Receipt(kinds[True], kinds[False], unclaimed, blank, unknown)

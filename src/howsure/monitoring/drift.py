@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from scipy.stats import fisher_exact
 
 from howsure.analysis import Result, findings
 from howsure.analysis.directory import SERVED
@@ -23,15 +22,20 @@ from howsure.data.values import as_labels, as_text
 from howsure.errors import HowsureError
 from howsure.files import user_path
 from howsure.metrics import Estimate
-from howsure.monitoring.alarms import Alarm, Baseline, Traffic, signal_column, until_last_verdict
+from howsure.metrics.sequential import last_shift
+from howsure.monitoring.alarms import (
+    Alarm,
+    Baseline,
+    Traffic,
+    is_repeat,
+    signal_column,
+    until_last_verdict,
+)
 from howsure.monitoring.log import ServedLog, Stream
 from howsure.monitoring.periods import Period, periods
 from howsure.report.formats import count, moment
 
 Time = str | datetime
-
-# Strict, since the time of the second change was chosen where the difference is largest.
-SECOND_CHANGE_LEVEL = 1e-4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,20 +90,20 @@ class Drift:
         }
 
     @cached_property
-    def began(self) -> Any:
-        """When the latest change began, or None without an alarm.
-
-        Alarms of one change disagree on that, so the first raised counts, unless the error rate has
-        clearly moved again since.
-        """
+    def steady_since(self) -> Any:
+        """The first alarm's change, or a later one in the audits' error rate. None without any."""
         first = self.alarms[0].began if self.alarms else None
-        later = [alarm.began for alarm in self.alarms if alarm.kind == "error_rate"]
-        if not later:
-            return first
-        audits = self.traffic.audits[self.traffic.audits["time"] >= first]
-        table = pd.crosstab(audits["time"] >= later[0], audits["correct"])
-        is_another = table.shape == (2, 2) and fisher_exact(table).pvalue < SECOND_CHANGE_LEVEL
-        return later[0] if is_another else first
+        audits = until_last_verdict(self.traffic.audits).sort_values("time")
+        audits = audits if first is None else audits[audits["time"] >= first]
+        audits = audits[~is_repeat(audits["question_key"])]
+        # Audits that were passed over would pass for a change.
+        shift = 0 if audits["correct"].hasnans else last_shift(audits["correct"].to_numpy())
+        return audits["time"].tolist()[shift] if shift else first
+
+    @property
+    def began(self) -> Any:
+        """When the latest change began, or None without an alarm."""
+        return self.steady_since if self.alarms else None
 
     @property
     def headline(self) -> str:

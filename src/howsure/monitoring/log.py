@@ -126,12 +126,12 @@ class ServedLog(Database):
         finally:
             self._execute("PRAGMA synchronous = NORMAL")
 
-    def draw(self, count: int, source: str, since: float) -> None:
-        """Make audits of up to `count` answers, at random, whatever is known of them."""
+    def draw(self, count: int, source: str, since: datetime | None) -> int:
+        """Make audits of up to `count` answers, at random, and say of how many."""
         candidates = self._execute(
             "SELECT number FROM answers "
             "WHERE number > ? AND drawn_at IS NULL AND source = ? AND time >= ?",
-            *(self._thinned(), source, since),
+            *(self._thinned(), source, since.timestamp() if since else 0),
         )
         drawn = LOTTERY.sample(candidates, min(count, len(candidates)))
         self._execute(
@@ -139,6 +139,7 @@ class ServedLog(Database):
             "WHERE number IN (SELECT value FROM json_each(?)) AND drawn_at IS NULL",
             *(time.time(), json.dumps([number for (number,) in drawn])),
         )
+        return len(drawn)
 
     def read(
         self, stream: Stream, signals: Sequence[str] = (), *, whole: bool = False

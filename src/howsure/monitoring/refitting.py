@@ -16,10 +16,11 @@ from howsure.analysis.directory import REFITS, REFITS_IN_USE
 from howsure.analysis.evidence import DRAWN_AT_RANDOM
 from howsure.analysis.refits import Refits, Succession, in_use
 from howsure.analysis.scores import ENOUGH_LABELS
+from howsure.data.limits import MAX_CATEGORIES
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
 from howsure.files import user_path
-from howsure.monitoring.alarms import Baseline, signals_always_fetched, until_last_verdict
+from howsure.monitoring.alarms import Baseline, until_last_verdict
 from howsure.monitoring.drift import Drift, Time, as_time
 from howsure.monitoring.log import ServedLog, usable
 from howsure.report.formats import count, moment, points, with_interval
@@ -60,22 +61,29 @@ def refit(
     """
     directory = user_path(directory)
     refits, earlier = Refits.of(directory), Result.load(in_use(directory))
-    signals = signals_always_fetched(earlier)
+    signals = earlier.calibrator.signals_always_used_
     max_error = earlier.calibrator.max_error if max_error is None else max_error
     with ServedLog.existing(directory) as log:
         start = settled = as_time(since) or refits.since
         found = Drift.in_log(log, earlier.directory, Baseline.of_fit(earlier))
-        if since is None and found.alarms:
+        if since is None and found.steady_since:
             # A change's beginning is an estimate. Only what follows its alarm is surely after it.
-            start, settled = found.began, max(found.began, found.alarms[0].raised)
+            start = found.steady_since
+            settled = next((each.raised for each in found.alarms if each.raised >= start), start)
         audits, others = (
             usable(log.read(stream, signals, whole=True), earlier.stored.source_digest, start)
             for stream in ("audits", "volunteered")
         )
-    _check_audits(audits, others, volunteered=volunteered, certifying=max_error is not None)
+    _check_audits(audits, others, volunteered=volunteered)
     answers = _as_answers(audits, others if volunteered else others[:0], settled, earlier)
     if with_run:
-        answers = pd.concat([answers, _answers_of_run(Result.load(directory), signals)])
+        columns = [*signals, *answers.columns.intersection(["category"])]
+        answers = pd.concat([answers, _answers_of_run(Result.load(directory), columns)])
+    elif answers["correct"].nunique() < 2:
+        raise HowsureError(
+            f"All {len(answers):,} verdicts are the same, so there is nothing to tell apart. "
+            "Draw more with `howsure audits`, or add --with-run."
+        )
 
     number = next(n for n in counting(1) if not (directory / REFITS / str(n)).exists())
     result = calibrated(
@@ -106,9 +114,7 @@ def undo_refit(directory: str | Path) -> Path:
     return in_use(directory)
 
 
-def _check_audits(
-    audits: pd.DataFrame, others: pd.DataFrame, *, volunteered: bool, certifying: bool
-) -> None:
+def _check_audits(audits: pd.DataFrame, others: pd.DataFrame, *, volunteered: bool) -> None:
     reviewed = int(audits["correct"].count())
     verdicts = len({*audits["id"][audits["correct"].notna()], *others["id"]})
     if (verdicts if volunteered else reviewed) < ENOUGH_LABELS:
@@ -118,7 +124,7 @@ def _check_audits(
             f"{count(reviewed, 'audit')} and {len(others):,} volunteered. Draw more with "
             f"`howsure audits`{offer if verdicts >= ENOUGH_LABELS else ''}."
         )
-    if certifying and (skipped := len(until_last_verdict(audits)) - reviewed):
+    if skipped := len(until_last_verdict(audits)) - reviewed:
         raise HowsureError(
             f"No verdict was given for {count(skipped, 'audit')}, though later ones have theirs, "
             "so the rest are no random sample. `howsure audits` lists them. Mark as wrong any "
@@ -133,18 +139,21 @@ def _as_answers(
     drawn = audits.assign(**{DRAWN_AT_RANDOM: settled is None or audits["time"] >= settled})
     rows = pd.concat([drawn, others.assign(**{DRAWN_AT_RANDOM: False})]).drop_duplicates("id")
     rows = rows.sort_index().astype({DRAWN_AT_RANDOM: int})
-    unused = [*_LOG_ONLY, *(["category"] if earlier.stored.category is None else [])]
+    # Clients may send any number of categories, or none. Half of the room is left for the run's.
+    commonest = rows["category"].value_counts().index[: MAX_CATEGORIES // 2]
+    rows["category"] = rows["category"].where(rows["category"].isin(commonest))
+    unused = _LOG_ONLY if earlier.stored.category and len(commonest) else [*_LOG_ONLY, "category"]
     names = {"question_key": "group", "probability": "served_probability"}
     return rows.drop(columns=unused).rename(columns=names)
 
 
-def _answers_of_run(run: Result, signals: list[str]) -> pd.DataFrame:
+def _answers_of_run(run: Result, columns: list[str]) -> pd.DataFrame:
     """Grouped by the key of the log, so that a question that was also served stays in one fold."""
     evidence = run.evidence
     texts = run.answers.reindex(evidence.features.index, columns=["question", "context"])
     texts = texts.astype("string").fillna("")
     keys = pd.Series([Question(text, context=context).key for text, context in texts.to_numpy()])
-    return evidence.inputs.filter([*signals, "category"]).assign(
+    return evidence.inputs.filter(columns).assign(
         id=run.answers["id"],
         correct=evidence.correct,
         group=keys.groupby(evidence.groups).transform("first").to_numpy(),

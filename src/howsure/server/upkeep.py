@@ -61,6 +61,8 @@ class Upkeep:
         model = self._proxy.model
         if self._baseline is None or self._baseline.calibrator != model.stored.digest:
             self._baseline = Baseline.of_fit(Result.load(model.folder))
+        if self._baseline.calibrator != model.stored.digest:
+            raise HowsureError(f"{model.folder} no longer holds the calibrator in use.")
         with ServedLog.existing(self._directory) as log:
             return Drift.in_log(log, model.folder, self._baseline).alarms
 
