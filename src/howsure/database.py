@@ -113,5 +113,5 @@ class Database:
                 raise HowsureError(f"{self.path} {self.IF_BUSY}.") from error
             raise HowsureError(
                 f"{self.path} can't be written ({error}). Check the folder and its free space. "
-                "What it holds is kept."
+                "It has lost nothing, so the same command then resumes."
             ) from error

@@ -111,7 +111,7 @@ def test_a_damaged_or_newer_store_is_left_as_it_is(run_on, tmp_path):
     store = tmp_path / "run" / "run.sqlite"
     with closing(sqlite3.connect(store)) as database:
         database.execute("PRAGMA user_version = 99")
-    for content, message in [(store.read_bytes(), "newer howsure"), (b"junk" * 999, "damaged")]:
+    for content, message in [(store.read_bytes(), "Upgrade howsure"), (b"junk" * 999, "damaged")]:
         store.write_bytes(content)
         with pytest.raises(HowsureError, match=message):
             run_on(sums(20))

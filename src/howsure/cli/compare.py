@@ -23,7 +23,7 @@ def compare(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Put several models or versions side by side, with paired intervals."""
+    """Compare models or versions, with paired intervals."""
     from howsure import analysis
 
     comparison = analysis.compare(*directories, out=out)

@@ -6,7 +6,7 @@ from howsure.report.formats import points, shorten, signed, with_interval
 
 
 def effects(directory: Directory, as_json: JsonFlag = False) -> None:
-    """Show the categories in which the model is wrong more often than its signals say."""
+    """Show the categories where the model fails without noticing."""
     from howsure import analysis
     from howsure.analysis.stored import EFFECTS_ASSUMPTIONS, EFFECTS_REFERENCE
 

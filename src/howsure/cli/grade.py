@@ -29,7 +29,10 @@ def grade(
     judge_base_url: JudgeBaseUrl = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Mark each response in a table right (1) or wrong (0), in a new column called correct."""
+    """Mark each response in a table right or wrong.
+
+    The new column is called correct, and has 1 or 0.
+    """
     from howsure.runs.grade_table import grade as grade_table
 
     correct = grade_table(

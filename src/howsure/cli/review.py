@@ -38,7 +38,7 @@ def review(
     device: options.Device = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Rate responses blind, for the second paper's Figure 4 and Table 6.
+    """Rate responses blind, for the second paper's evaluations.
 
     Each rating is saved at once. Without --rater or --judge, it shows the results so far.
     """

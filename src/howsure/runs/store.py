@@ -1,28 +1,20 @@
 """run.sqlite: every reply that was paid for, under the request that produced it."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import astuple
 from itertools import starmap
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
-from howsure.errors import HowsureError
+from howsure.database import Database
 from howsure.files import replacing
 from howsure.models.protocol import Reply, Token, Usage
 from howsure.versioned import reading_stored
 
-FORMAT_VERSION = 1
 JUDGE = "judge"
-_CURE = "pay for its replies again: choose another --out, or where there is none, move it away"
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_APPLICATION_ID = int.from_bytes(b"hsur")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE calls (
+_CALLS = """
     model TEXT NOT NULL,  -- the part that it plays, with its address if that can vary in a run
     request TEXT NOT NULL,
     calls INTEGER NOT NULL,
@@ -33,11 +25,6 @@ CREATE TABLE calls (
     reply TEXT,  -- NULL while every try has failed
     states BLOB,
     PRIMARY KEY (model, request)
-);
-CREATE TABLE verdicts (request TEXT PRIMARY KEY, correct INTEGER);  -- NULL: leave it unlabelled
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 
 
@@ -47,35 +34,21 @@ class Record(NamedTuple):
     seconds: float
 
 
-class Store:
-    """Holds SQLite's exclusive lock from opening to closing. It dies with the process."""
-
-    def __init__(self, path: Path | None) -> None:
-        """Without a path, nothing is kept."""
-        self.path = path = path or Path(":memory:")
-        with self._explaining():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._database = sqlite3.connect(
-                path, timeout=0.5, isolation_level=None, check_same_thread=False
-            )
-            try:
-                self._prepare()
-                self.spent = self._total()
-                """By every model, since the store was made."""
-            except BaseException:
-                self._database.close()
-                raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._database.close()
+class Store(Database):
+    APPLICATION = b"hsur"
+    TABLES: ClassVar = {
+        "facts": "name TEXT PRIMARY KEY, value TEXT NOT NULL",
+        "calls": _CALLS,
+        "verdicts": "request TEXT PRIMARY KEY, correct INTEGER",  # NULL: leave it unlabelled
+    }
+    IS_SHARED = False
+    CURE = "pay for its replies again: choose another --out, or where there is none, move it away"
+    IF_BUSY = "is in use by another run. Wait for it, or choose another --out"
 
     def fact(self, name: str, read: Callable[[Any], Any] = lambda value: value) -> Any:
         """A fact that `read` can make nothing of is damage."""
         rows = self._execute("SELECT value FROM facts WHERE name = ?", name)
-        with reading_stored(self.path, _CURE):
+        with reading_stored(self.path, self.CURE):
             return read(json.loads(rows[0][0])) if rows else None
 
     def set_fact(self, name: str, value: Any) -> None:
@@ -91,7 +64,7 @@ class Store:
         if not rows:
             return None
         *counts, seconds, reply, states = rows[0]
-        with reading_stored(self.path, _CURE):
+        with reading_stored(self.path, self.CURE):
             return Record(reply and _decode(reply, states), Usage(*counts), seconds)
 
     def record(self, model: str, request: str, record: Record) -> None:
@@ -133,64 +106,14 @@ class Store:
             "REPLACE INTO verdicts SELECT key, value FROM json_each(?)", json.dumps(verdicts)
         )
 
-    def _total(self) -> Usage:
+    def _prepare(self) -> None:
+        super()._prepare()
         [totals] = self._execute(
             "SELECT total(calls), total(retries), total(prompt_tokens), total(completion_tokens) "
             "FROM calls"
         )
-        return Usage(*map(int, totals))
-
-    def _prepare(self) -> None:
-        self._execute("PRAGMA locking_mode = EXCLUSIVE")
-        self._execute("BEGIN EXCLUSIVE")
-        [(application, version, tables)] = self._execute(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
-        )
-        self._execute("ROLLBACK")
-        if tables and application != _APPLICATION_ID:
-            raise HowsureError(f"{self.path} was not made by howsure. Choose another --out.")
-        if version > FORMAT_VERSION:
-            raise HowsureError(f"{self.path} was made by a newer howsure. Upgrade to use it.")
-        if tables:
-            self._check_whole()
-        self._execute("PRAGMA journal_mode = WAL")
-        # A commit then outlives the process without waiting for the disk.
-        self._execute("PRAGMA synchronous = NORMAL")
-        if not tables:
-            self._database.executescript(_SCHEMA)
-
-    def _check_whole(self) -> None:
-        """Before anything is written. SQLite itself sees damage only in the pages that it needs."""
-        with reading_stored(self.path, _CURE):
-            self._database.execute("SELECT 1 FROM facts, calls, verdicts LIMIT 0")
-            [(finding,)] = self._database.execute("PRAGMA quick_check(1)")
-            if finding != "ok":
-                raise ValueError(finding.splitlines()[-1])
-
-    def _execute(self, statement: str, *values: Any) -> list[Any]:
-        with self._explaining():
-            return self._database.execute(statement, values).fetchall()
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-            code = getattr(error, "sqlite_errorname", "")
-            # Text that isn't UTF-8 has no code, and a column that isn't there the general one.
-            is_unreadable = code in ("", "SQLITE_ERROR") and not isinstance(error, OSError)
-            if is_unreadable or code.startswith(_DAMAGE) or self.path.is_dir():
-                with reading_stored(self.path, _CURE):
-                    raise
-            if code.startswith("SQLITE_BUSY"):
-                message = "is in use by another run. Wait for it, or choose another --out"
-            else:
-                message = (
-                    f"can't be written ({error}). Check the folder and its free space; "
-                    "the same command then resumes"
-                )
-            raise HowsureError(f"{self.path} {message}.") from error
+        self.spent = Usage(*map(int, totals))
+        """By every model, since the store was made."""
 
 
 def _encode(reply: Reply) -> str:
