@@ -324,6 +324,7 @@ def test_mistakes_are_named_before_any_call(server, job, command, monkeypatch):
         mistakes = {
             f"--ray {address}": f"Can't join Ray at {address}",
             f"--ray ray://{address}": "doesn't work through ray://",
+            f"--ray {server.url.split('/')[2]}": "that is a web server",
             "--ray 127.0.0.1": "should look like",
             "--ray-workers 2": "need --ray",
             "--ray --ray-gpus 2": "one GPU",

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from howsure.errors import HowsureError
 
 SECONDS_TO_CONNECT = 5
 LOG_LEVEL = "RAY_BACKEND_LOG_LEVEL"
+_GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_CORE_NOTE = re.compile(rb"\[[\d :,-]+ [IW] \d+ \d+\] ")
 
 
 @contextmanager
@@ -41,9 +44,14 @@ def joined(address: str | None) -> Iterator[bool]:
 @contextmanager
 def privately() -> Iterator[None]:
     """Nodes that start in this block listen on loopback alone, and contact no other host."""
-    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Despite its name, this keeps Ray on loopback on any system.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # Workers would otherwise give way to every other program on the machine.
+        "RAY_worker_niceness": "0",
+    }
     with (
-        # Despite its name, the second keeps Ray on loopback on any system.
         patch.dict(os.environ, settings),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         # With the dashboard and usage statistics off, it still asks three clouds' metadata servers.
@@ -69,7 +77,7 @@ def _connect(address: str | None) -> bool:
             f"The Ray cluster at {address} wants its token. Put it in RAY_AUTH_TOKEN."
         ) from None
     except (OSError, RuntimeError) as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".:")
+        cause = re.split(r"\n|\. ", str(error.__cause__ or error).strip())[0].rstrip(".")
         raise HowsureError(
             f"Can't join Ray at {address or 'this machine'} ({cause}). Run this on a node of the "
             "cluster, with the address that `ray start --head` printed. Or give --ray local."
@@ -88,7 +96,10 @@ def _check_reachable(address: str) -> None:
             f"The Ray address should look like 10.0.0.5:6379, not {address}. Ray Data doesn't work "
             "through ray:// or the dashboard: run this on a node, or with `ray job submit`."
         )
-    socket.create_connection((host, port), SECONDS_TO_CONNECT).close()
+    with socket.create_connection((host, port), SECONDS_TO_CONNECT) as connection:
+        connection.sendall(_GRPC_GREETING)
+        if connection.recv(5) == b"HTTP/":
+            raise ConnectionError("that is a web server, such as Ray's dashboard")
 
 
 def _check_is_no_client() -> None:
@@ -118,4 +129,4 @@ def _with_quiet_core() -> Iterator[None]:
         finally:
             os.dup2(terminal.fileno(), 2)
             held.seek(0)
-            terminal.writelines(line for line in held if LOG_LEVEL.encode() not in line)
+            terminal.writelines(line for line in held if not _CORE_NOTE.match(line))
