@@ -101,3 +101,9 @@ def test_rows_count_and_the_lines_inside_their_cells_do_not(tmp_path, monkeypatc
         (tmp_path / "t.csv").write_text(f"id,response{ending}" + f"1,a{ending}" * 30)
         with pytest.raises(HowsureError, match="31 rows"):
             read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["", "a\udcff", "a\nb"])
+def test_a_garbled_model_name_is_refused(run_on, name):
+    with pytest.raises(HowsureError, match="can't be a model's name"):
+        run_on(sums(30), model=name)

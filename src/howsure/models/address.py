@@ -26,6 +26,8 @@ class Address(BaseModel, frozen=True):
     def resolve(cls, name: str | Path, base_url: str | None = None) -> Self:
         """Without a URL, a folder or an owner/name is a local model, and any other is OpenAI's."""
         name = str(name)
+        if not (name.strip() and name.isprintable()):
+            raise HowsureError(f"{name[:60]!r} can't be a model's name. Check how it was typed.")
         if base_url is not None:
             return cls(name=name, base_url=_checked(base_url))
         if (Path(name) / "config.json").is_file():
