@@ -20,6 +20,7 @@ from tests.fake_server import FakeServer, sums
 
 CALLS_PER_QUESTION = 2
 KILLED_AFTER = 0.99
+SECONDS_FOR_STRAGGLERS = 5
 
 
 class Times(NamedTuple):
@@ -68,6 +69,7 @@ def report(size: int, folder: Path, more: list[str]) -> None:
         command = [sys.executable, "-m", "howsure", "run", str(questions), "--out", str(out)]
         command += ["--model", "fake", "--base-url", server.url, *more]
         killed = measure(command, server, round(KILLED_AFTER * CALLS_PER_QUESTION * size))
+        time.sleep(SECONDS_FOR_STRAGGLERS)
         resumed = measure(command, server)
         repeated = measure(command, server)
     both = Times(killed.whole.wall + resumed.whole.wall, killed.whole.cpu + resumed.whole.cpu)

@@ -293,7 +293,9 @@ def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, tmp_pat
     with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp") as folder:
         own = {"RAY_TMPDIR": folder, "RAY_AUTH_TOKEN": "b" * 64, "RAY_ADDRESS": ""}
         with patch.dict(os.environ):
-            os.environ.pop("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", None)
+            # The command must set these itself.
+            for name in [name for name in os.environ if name.startswith("RAY_")]:
+                del os.environ[name]
             driver = start(job(sums(1_000), "--ray-workers=1", "--ray"), **own)
         wait_for(lambda: len(server.bodies) > 300, driver)
         family = psutil.Process(driver.pid).children(recursive=True)
@@ -305,7 +307,9 @@ def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, tmp_pat
             if each.status == psutil.CONN_LISTEN
         }
         # The dashboard's process is the one that would ask the clouds' metadata servers.
-        assert not [process for process in family if "dashboard.py" in _title(process)]
+        titles = " ".join(map(_title, family))
+        assert "dashboard.py" not in titles
+        assert "UsageCollection" not in titles
         driver.send_signal(signal.SIGINT)
         err = driver.communicate()[1]
         while any(map(_title, family)):

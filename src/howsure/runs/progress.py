@@ -29,15 +29,18 @@ def progress(action: str, total: int, *, shown: bool = True) -> Iterator[Callabl
         disable=not (shown and live),
     )
     task = bar.add_task(action, total=total)
-    started = last_line = time.monotonic()
+    started = last_line = 0.0
 
     def advance() -> None:
-        nonlocal last_line
+        nonlocal started, last_line
         bar.advance(task)
         now = time.monotonic()
+        if not started:
+            # The wait for the first says little, as a cluster's workers must start.
+            started = last_line = now
         if shown and not live and now - last_line > SECONDS_BETWEEN_LINES:
             last_line, done = now, int(bar.tasks[0].completed)
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
+            left = timedelta(seconds=round((now - started) * (total - done) / (done - 1)))
             console.print(f"{action} {done:,}/{total:,}, {left} left", highlight=False)
 
     with bar:

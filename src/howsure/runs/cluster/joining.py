@@ -26,6 +26,8 @@ _CORE_NOTE = re.compile(rb"\[[\d :,-]+ [IW] \d+ \d+\] ")
 @contextmanager
 def joined(address: str | None) -> Iterator[bool]:
     """Yield whether the cluster was started for the purpose. A caller's connection stays open."""
+    # Ray Data gathers usage statistics of its own in the driver, and asks a Prometheus for more.
+    os.environ.setdefault("RAY_DATA_USAGE_DISABLED", "1")
     with _quietly():
         if ray.is_initialized():
             _check_is_no_client()
