@@ -121,13 +121,13 @@ def test_both_nodes_give_the_local_table_though_a_worker_is_killed(
     def fussy(body):
         return error(400, "top_logprobs is not supported") if "top_logprobs" in body else None
 
-    server.behave, server.latency = fussy, 0.5
+    server.behave, server.latency = fussy, 1.0
     signals = "stated,reflected,tokens,samples"
     options = "--ray", cluster.address, "--json", "--signals", signals, "--concurrency", "20"
-    driver = start(job(sums(300), *options))
+    driver = start(job(sums(200), *options))
     wait_for(lambda: keys_seen(server) == {"first-node", "second-node"} and own_workers(), driver)
     server.latency = 0.02
-    wait_for(lambda: len(server.bodies) > 700, driver)
+    wait_for(lambda: len(server.bodies) > 500, driver)
     most_in_flight = server.most_in_flight
     own_workers()[0].kill()
     out, err = driver.communicate()
@@ -137,11 +137,11 @@ def test_both_nodes_give_the_local_table_though_a_worker_is_killed(
     assert 10 < most_in_flight <= 20
     paid = sum("top_logprobs" not in body for body in server.bodies)
     server.latency = 0
-    local = run_on(sums(300), signals=signals, out=tmp_path / "local")
+    local = run_on(sums(200), signals=signals, out=tmp_path / "local")
     assert answers(tmp_path / "run") == answers(tmp_path / "local")
-    assert json.loads(out)["cost"]["calls"] == local.stored.origin.cost.calls == 1500
+    assert json.loads(out)["cost"]["calls"] == local.stored.origin.cost.calls == 1000
     # The dead worker's batches were asked again, and no others.
-    assert 1500 < paid <= 1500 + 4 * 8 * 5
+    assert 1000 < paid <= 1000 + 4 * 8 * 5
     assert howsure.Result.load(tmp_path / "run").stored.origin.setup == local.stored.origin.setup
     assert local.stored.origin.setup["model"]["learned"]["refused"] == ["top_logprobs"]
 

@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
@@ -121,8 +121,8 @@ class Crew:
         keeper = _keeper_of(_keys_for(asker.setup))
         stack.callback(ray.kill, keeper)
         # Ray doesn't hide a node's GPUs from a worker that reserves none.
-        device = {"device": options.device or (None if size.gpus else "cpu")}
-        share = Share(**options.connection | device, workers=size.workers)
+        device = options.device or (None if size.gpus else "cpu")
+        share = Share.checked(**options.connection | {"device": device}, workers=size.workers)
         self._orders = Orders(asker, share, keeper)
         stack.callback(self._dismiss_scout)
 
@@ -131,7 +131,7 @@ class Crew:
             ray.kill(self._scout)
             self._scout = None
 
-    def _reports(self, batches: Sequence[Batch], name: str) -> Iterator[Report]:
+    def _reports(self, batches: Sequence[Batch], name: str) -> Generator[Report, None, None]:
         dataset = ray.data.from_blocks([packed(batch) for batch in batches])
         dataset.context.enable_progress_bars = False
         dataset = dataset.map_batches(

@@ -65,7 +65,7 @@ def privately() -> Iterator[None]:
 def _connect(address: str | None) -> bool:
     try:
         if address in (None, "auto"):
-            address = get_ray_address_from_environment(address, None)
+            address = get_ray_address_from_environment(address, None)  # type: ignore[arg-type]
         if address in (None, "local"):
             with privately():
                 ray.init("local", include_dashboard=False, log_to_driver=False)
