@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from howsure.calibration.auto import AutoModel, fit, fit_auto
-from howsure.calibration.auto.design import Design
+from howsure.calibration.auto.design import Design, Table
 from howsure.calibration.auto.gaussian import Gaussian, expand_likelihood, solve
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -201,7 +201,7 @@ def test_eliminating_the_categories_equals_the_dense_solution(seed):
     signals, categories, correct, _ = draw(ordinary, 80, 2, 3, seed)
     design = Design(signals, categories, 3)
     d, variances = design.n_shared, np.array([0.5, 0.1, 0.2])
-    likelihood = expand_likelihood(design, signals, categories, correct, around=None)
+    likelihood = expand_likelihood(design, Table(design, signals, categories, correct), around=None)
     posterior = solve(likelihood, Gaussian(np.eye(d), np.zeros(d)), variances)
 
     shared, local = design.rows(signals, categories)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from howsure.analysis import Result
 from howsure.analysis.calibrating import FEWEST_LABELS
@@ -129,7 +130,9 @@ class _Job:
             if not collector.outcomes:
                 raise HowsureError("The budget doesn't cover one question. Raise it.")
             answers = await self._graded(collector, store)
-            collector.outcomes.clear()  # The fit needs the memory.
+            # The fit needs the memory.
+            collector.outcomes.clear()
+            pa.default_memory_pool().release_unused()
             if left := len(self.chosen) - len(answers):
                 self.notes.append(
                     f"The budget ran out with {count(left, 'question')} still to ask. Those asked "

@@ -1,15 +1,18 @@
 """The regression's columns, and the way from its weights back to a model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from howsure.calibration.auto import basis
 from howsure.calibration.auto.basis import Basis
-from howsure.calibration.auto.model import AutoModel, look_up
+from howsure.calibration.auto.model import AutoModel, chunks, look_up
 
 # Cost grows with the square of the columns, so wide tables get fewer terms for each signal.
 _MAX_SIGNALS_WITH_INTERACTIONS = 16
 _MAX_SIGNALS_WITH_CURVES = 48
 _MAX_CATEGORY_WEIGHTS = 20_000
+_MAX_CELLS_KEPT = 10_000_000
 _ROWS_TO_TRUST_A_CATEGORY_MEAN = 8
 
 
@@ -98,6 +101,27 @@ class Design:
         scale = np.ones(self.n_slots)
         scale[-1] = (1 + np.pi / 8 * share @ (intercept - intercept[-1]) ** 2) ** -0.5
         return intercept[self.slot], scale[self.slot], slopes[self.slot]
+
+
+class Table:
+    """Labelled rows in a design's columns, a chunk at a time. A small one is worked out once."""
+
+    def __init__(
+        self, design: Design, signals: np.ndarray, categories: np.ndarray, correct: np.ndarray
+    ) -> None:
+        self._design, self._rows = design, (signals, categories, correct)
+        is_small = len(correct) * design.n_shared <= _MAX_CELLS_KEPT
+        self._kept = list(self._chunks()) if is_small else None
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, ...]]:
+        """The shared columns, the local ones, the slots and the labels."""
+        return iter(self._kept or self._chunks())
+
+    def _chunks(self) -> Iterator[tuple[np.ndarray, ...]]:
+        design, (signals, categories, correct) = self._design, self._rows
+        for rows in chunks(len(correct), design.n_shared):
+            columns = design.rows(signals[rows], categories[rows])
+            yield *columns, design.slot[categories[rows]], correct[rows]
 
 
 def _varies(column: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from howsure.calibration.auto.design import Design
+from howsure.calibration.auto.design import Design, Table
 from howsure.calibration.auto.gaussian import Posterior, expand_likelihood, solve
 from howsure.calibration.auto.model import AutoModel
 from howsure.calibration.auto.prior import Prior
@@ -43,14 +43,16 @@ def infer(
 ) -> tuple[Prior, Posterior]:
     """The prior that the labels lead to, and the weights' posterior under it."""
     sample = np.random.default_rng(0).permutation(len(correct))[:_MAX_ROWS_IN_EARLY_ROUNDS]
-    early = signals[sample], categories[sample], correct[sample]
-    first, *rest = [early] * _EARLY_ROUNDS + [(signals, categories, correct)] * _LATE_ROUNDS
+    table = Table(design, signals[sample], categories[sample], correct[sample])
 
     prior = Prior(design, shapes)
-    likelihood = expand_likelihood(design, *first, around=None)
+    likelihood = expand_likelihood(design, table, around=None)
     posterior = solve(likelihood, prior.shared(), prior.local_variance)
-    for rows in rest:
+    for number in range(1, _EARLY_ROUNDS + _LATE_ROUNDS):
+        if number == _EARLY_ROUNDS and len(sample) < len(correct):
+            del table  # so that the two are never in memory together
+            table = Table(design, signals, categories, correct)
         prior.revise(posterior)
-        likelihood = expand_likelihood(design, *rows, around=posterior)
+        likelihood = expand_likelihood(design, table, around=posterior)
         posterior = solve(likelihood, prior.shared(), prior.local_variance)
     return prior, posterior

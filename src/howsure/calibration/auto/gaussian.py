@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from howsure.calibration.auto.design import Design
-from howsure.calibration.auto.model import chunks
+from howsure.calibration.auto.design import Design, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,36 +39,29 @@ def times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (matrices @ vectors[..., None])[..., 0]
 
 
-def expand_likelihood(
-    design: Design,
-    signals: np.ndarray,
-    categories: np.ndarray,
-    correct: np.ndarray,
-    around: Posterior | None,
-) -> Likelihood:
+def expand_likelihood(design: Design, table: Table, around: Posterior | None) -> Likelihood:
     """The logistic likelihood to second order, around a posterior's mean or else around zero."""
     d, q, n_slots = design.n_shared, design.n_local, design.n_slots
     precision, shift = np.zeros((d, d)), np.zeros(d)
     by_slot = np.zeros((n_slots * q, d + q + 1))
-    for rows in chunks(len(correct), d):
-        shared, local = design.rows(signals[rows], categories[rows])
-        slots = design.slot[categories[rows]]
+    for shared, local, slots, correct in table:
         log_odds = np.zeros(len(slots))
         if around is not None:
             log_odds = shared @ around.shared + (local * around.local[slots]).sum(axis=1)
         p = expit(log_odds)
         # The floor keeps Newton's step short where the model is sure and wrong.
         root = np.sqrt((p * (1 - p)).clip(min=1e-3))
-        response = root * log_odds + (correct[rows] - p) / root
-        shared *= root[:, None]
-        local *= root[:, None]
+        response = root * log_odds + (correct - p) / root
+        weighted = np.column_stack([shared, local, response])
+        weighted[:, :-1] *= root[:, None]
+        shared, local = weighted[:, :d], weighted[:, d:-1]
         precision += shared.T @ shared
         shift += response @ shared
         places = (slots[:, None] * q + np.arange(q)).ravel()
         spread = sparse.csc_array(
             (local.ravel(), places, np.arange(len(slots) + 1) * q), shape=(n_slots * q, len(slots))
         )
-        by_slot += spread @ np.column_stack([shared, local, response])
+        by_slot += spread @ weighted
     blocks = by_slot.reshape(n_slots, q, -1)
     return Likelihood(
         Gaussian(precision, shift), Gaussian(blocks[..., d:-1], blocks[..., -1]), blocks[..., :d]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 _MAX_LOG_ODDS = 12
-_CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_CHUNK = 500_000
 
 
 def chunks(rows: int, columns: int) -> Iterator[slice]:
