@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from howsure.analysis import Result
@@ -27,6 +28,7 @@ class Upkeep:
     def __init__(self, directory: Path, proxy: Proxy, meters: Meters) -> None:
         self._directory, self._proxy, self._meters = directory, proxy, meters
         self._baseline: Baseline | None = None
+        self._swapped = asyncio.Event()
         self._last_said: dict[str, str] = {}
 
     async def follow_calibrator(self) -> None:
@@ -40,6 +42,7 @@ class Upkeep:
                     if fresh.stored.digest != self._proxy.model.stored.digest:
                         self._proxy.rater = Rater(fresh)
                         self._meters.swaps.inc()
+                        self._swapped.set()
                         self._say("swap", f"Now rating with the calibrator in {fresh.folder}.")
             except (HowsureError, OSError) as error:
                 self._say("swap", f"The calibrator in use stays. {error}")
@@ -47,6 +50,7 @@ class Upkeep:
     async def watch_drift(self) -> None:
         while True:
             started = time.monotonic()
+            self._swapped.clear()
             try:
                 alarms = await asyncio.to_thread(self._alarms)
                 self._meters.alarm.set(bool(alarms))
@@ -55,7 +59,10 @@ class Upkeep:
                 self._meters.alarm.set(float("nan"))
                 self._say("drift", f"Drift can't be watched. {error}")
             took = time.monotonic() - started
-            await asyncio.sleep(max(SECONDS_BETWEEN_CHECKS, took / SHARE_OF_TIME_FOR_CHECKS))
+            pause = max(SECONDS_BETWEEN_CHECKS, took / SHARE_OF_TIME_FOR_CHECKS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._swapped.wait()
 
     def _alarms(self) -> list[Alarm]:
         model = self._proxy.model
