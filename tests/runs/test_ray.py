@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -29,6 +29,7 @@ from tests.fake_server import add, completion, error, is_reflection, last_turn, 
 ray = pytest.importorskip("ray")
 psutil = pytest.importorskip("psutil")
 SECRET = "sk-driver-0123456789abcdef"
+PATIENCE = 300
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +49,8 @@ def cluster():
         with patch.dict(os.environ, settings | {"RAY_AUTH_MODE": "token"}), privately():
             nodes = Cluster()
             try:
-                add_node(HOWSURE_API_KEY="first-node")
-                add_node(HOWSURE_API_KEY="second-node")
+                add_node(HOWSURE_API_KEY="first-node", OPENAI_API_KEY="a-nodes-account")
+                add_node(HOWSURE_API_KEY="second-node", OPENAI_API_KEY="a-nodes-account")
                 yield SimpleNamespace(
                     address=nodes.address, folder=Path(folder), add=add_node, nodes=nodes
                 )
@@ -78,20 +79,31 @@ def job(server, tmp_path):
     return job
 
 
-def start(arguments, **environment):
-    return subprocess.Popen(
-        [sys.executable, "-m", "howsure", *arguments],
-        env=os.environ | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+@pytest.fixture
+def start():
+    """Starts the command, which doesn't outlive the test."""
+    with ExitStack() as stack:
+
+        def start(arguments, **environment):
+            process = subprocess.Popen(
+                [sys.executable, "-m", "howsure", *arguments],
+                env=os.environ | environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+            stack.callback(stack.enter_context(process).kill)
+            return process
+
+        yield start
 
 
-def wait_for(is_so, process):
+def wait_for(is_so, process=None):
+    deadline = time.monotonic() + PATIENCE
     while not is_so():
-        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None, process.communicate()
         time.sleep(0.02)
 
 
@@ -111,12 +123,18 @@ def _title(process):
         return ""
 
 
+def _connections(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.net_connections()
+    return []
+
+
 def answers(folder):
     return (folder / "answers.csv").read_text()
 
 
 def test_both_nodes_give_the_local_table_though_a_worker_is_killed(
-    cluster, server, job, run_on, tmp_path
+    cluster, server, job, start, run_on, tmp_path
 ):
     def fussy(body):
         return error(400, "top_logprobs is not supported") if "top_logprobs" in body else None
@@ -125,12 +143,14 @@ def test_both_nodes_give_the_local_table_though_a_worker_is_killed(
     signals = "stated,reflected,tokens,samples"
     options = "--ray", cluster.address, "--json", "--signals", signals, "--concurrency", "20"
     driver = start(job(sums(200), *options))
-    wait_for(lambda: keys_seen(server) == {"first-node", "second-node"} and own_workers(), driver)
+    # A worker has ten calls in flight at most, so both are then at work.
+    wait_for(lambda: server.most_in_flight > 10, driver)
+    assert keys_seen(server) == {"first-node", "second-node"}
     server.latency = 0.02
     wait_for(lambda: len(server.bodies) > 500, driver)
     most_in_flight = server.most_in_flight
     own_workers()[0].kill()
-    out, err = driver.communicate()
+    out, err = driver.communicate(timeout=PATIENCE)
 
     assert err.startswith("Ray: 2 workers with 1 CPU, on 2 nodes.\n")
     assert all(line.startswith(("Asking", "The signal")) for line in err.splitlines()[1:])
@@ -147,7 +167,7 @@ def test_both_nodes_give_the_local_table_though_a_worker_is_killed(
 
 
 def test_a_run_moves_to_the_cluster_and_back_and_no_key_is_written(
-    cluster, server, job, run_on, tmp_path, monkeypatch
+    cluster, server, job, start, run_on, tmp_path, monkeypatch
 ):
     server.behave = lambda body: error(400, "Not now.") if is_reflection(body) else None
     with pytest.raises(HowsureError, match="in a row failed"):
@@ -169,8 +189,7 @@ def test_a_run_moves_to_the_cluster_and_back_and_no_key_is_written(
     wait_for(lambda: len(server.bodies) > 200, driver)
     driver.kill()
     driver.communicate()
-    while own_workers():
-        time.sleep(0.05)
+    wait_for(lambda: not own_workers())
     server.latency = 0
     server.bodies.clear()
     run_on(sums(200))
@@ -180,6 +199,12 @@ def test_a_run_moves_to_the_cluster_and_back_and_no_key_is_written(
     files = [path for path in (*cluster.folder.rglob("*"), *tmp_path.rglob("*")) if path.is_file()]
     assert any(path.name == "ray-data.log" for path in files)
     assert not [path for path in files if SECRET.encode() in path.read_bytes()]
+
+
+def test_a_nodes_openai_key_stays_away_from_the_drivers_url(cluster, server, run_on, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert run_on(sums(20), ray=cluster.address, ray_workers=1).rows == 20
+    assert not any("a-nodes-account" in str(headers) for headers in server.headers)
 
 
 def test_a_budget_is_kept_and_the_callers_connection_left_open(cluster, server, run_on):
@@ -288,7 +313,7 @@ def test_a_node_with_another_version_is_named(cluster, run_on, server, tmp_path)
     assert not server.bodies
 
 
-def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, tmp_path):
+def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, start, tmp_path):
     server.latency = 0.2
     with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp") as folder:
         own = {"RAY_TMPDIR": folder, "RAY_AUTH_TOKEN": "b" * 64, "RAY_ADDRESS": ""}
@@ -302,8 +327,7 @@ def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, tmp_pat
         listening = {
             each.laddr.ip.removeprefix("::ffff:")
             for process in family
-            if _title(process)
-            for each in process.net_connections()
+            for each in _connections(process)
             if each.status == psutil.CONN_LISTEN
         }
         # The dashboard's process is the one that would ask the clouds' metadata servers.
@@ -311,9 +335,8 @@ def test_a_ray_of_our_own_is_on_loopback_and_ends_at_ctrl_c(server, job, tmp_pat
         assert "dashboard.py" not in titles
         assert "UsageCollection" not in titles
         driver.send_signal(signal.SIGINT)
-        err = driver.communicate()[1]
-        while any(map(_title, family)):
-            time.sleep(0.05)
+        err = driver.communicate(timeout=PATIENCE)[1]
+        wait_for(lambda: not any(map(_title, family)))
     assert listening == {"127.0.0.1"}
     assert "the same command resumes" in err
     assert "Traceback" not in err
@@ -378,10 +401,10 @@ def test_there_are_no_more_workers_than_calls_in_flight():
 
 
 def test_only_the_keys_that_may_be_used_leave_the_driver(monkeypatch):
-    from howsure.runs.cluster.crew import _keys_for
+    from howsure.runs.cluster.keys import keys_for
 
     monkeypatch.setenv("OPENAI_API_KEY", SECRET)
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
-    assert SECRET in _keys_for(setup_of("fake")).values()
-    assert SECRET not in _keys_for(setup_of("fake", "http://127.0.0.1:2/v1")).values()
-    assert SECRET not in _keys_for(setup_of("owner/name")).values()
+    assert SECRET in keys_for(setup_of("fake")).values()
+    assert SECRET not in keys_for(setup_of("fake", "http://127.0.0.1:2/v1")).values()
+    assert SECRET not in keys_for(setup_of("owner/name")).values()

@@ -17,21 +17,18 @@ class Panel:
 
     @classmethod
     async def open(cls, setup: Setup, connection: Connection) -> Self:
-        def connect(identity: Identity, key_variable: str, adapter: Adapter | None = None) -> Model:
+        def connect(identity: Identity, adapter: Adapter | None = None) -> Model:
             return connection.open(
                 identity.address,
                 learned=identity.learned,
-                key_variable=key_variable,
+                key_variable=setup.key_variable(identity),
                 adapter=adapter,
             )
 
-        first = await asyncio.to_thread(connect, setup.model, "HOWSURE_API_KEY", setup.adapter)
+        first = await asyncio.to_thread(connect, setup.model, setup.adapter)
         if setup.second is None:
             return cls(first, None)
-        # One server's key never goes to another.
-        same_server = setup.second.address.base_url == setup.model.address.base_url
-        key_variable = "HOWSURE_API_KEY" if same_server else "HOWSURE_SECOND_API_KEY"
-        return cls(first, await asyncio.to_thread(connect, setup.second, key_variable))
+        return cls(first, await asyncio.to_thread(connect, setup.second))
 
     def members(self, setup: Setup) -> list[tuple[Identity, Model]]:
         second = [(setup.second, self.second)] if setup.second and self.second else []

@@ -83,6 +83,11 @@ class Setup(BaseModel):
         enough = min(FEWEST_OF_A_FORM, len(questions) / 5)
         self.chat_forms = sorted(form for form, rows in forms.items() if rows >= enough)
 
+    def key_variable(self, identity: Identity) -> str:
+        """Unless it is OpenAI's. One server's key never goes to another."""
+        same_server = identity.address.base_url == self.model.address.base_url
+        return "HOWSURE_API_KEY" if same_server else "HOWSURE_SECOND_API_KEY"
+
     def asked(self, request: Request) -> Identity:
         return self.second if self.second and request.prefers_second_model else self.model
 

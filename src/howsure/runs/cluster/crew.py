@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import threading
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Sequence
@@ -22,10 +21,10 @@ from howsure.errors import HowsureError
 from howsure.models.protocol import CallFailed, Request
 from howsure.report.formats import count
 from howsure.runs.cluster.joining import joined
+from howsure.runs.cluster.keys import keeper_of, keys_for
 from howsure.runs.cluster.sizing import Size
 from howsure.runs.cluster.worker import Batch, Orders, Report, Share, Worker, packed, unpacked
 from howsure.runs.options import AskingOptions
-from howsure.runs.setup import Setup
 from howsure.runs.station import Completed, Interviewer, Loaded
 
 logger = logging.getLogger(__name__)
@@ -34,7 +33,6 @@ T = TypeVar("T")
 BATCHES_AT_ONCE = 4
 SECONDS_OF_PATIENCE = 60
 QUESTIONS_TO_CHECK_AT_ONCE = 10_000
-_OPENAI_ACCOUNT = ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 
 # A process has one connection to Ray, so its jobs take turns.
 _turn = asyncio.Lock()
@@ -118,7 +116,7 @@ class Crew:
                 "Ray: %s with %s, on %s.", count(size.workers, "worker"), size.each, where
             )
 
-        keeper = _keeper_of(_keys_for(asker.setup))
+        keeper = keeper_of(keys_for(asker.setup))
         stack.callback(ray.kill, keeper)
         # Ray doesn't hide a node's GPUs from a worker that reserves none.
         device = options.device or (None if size.gpus else "cpu")
@@ -192,40 +190,3 @@ def _check_versions(nodes: Sequence[dict[str, Any]]) -> None:
                 f"The Ray node {node['NodeManagerAddress']} has {theirs}, and this is {ours}. "
                 "Install the same on every node, in the Python that runs Ray there."
             )
-
-
-def _keys_for(setup: Setup) -> dict[str, str]:
-    """Those that its models may need. Where the driver has none, a node's own is used."""
-    names = []
-    for model in setup.identities:
-        if model.is_local:
-            names += ["HF_TOKEN"]
-        elif model.address.is_openai:
-            names += _OPENAI_ACCOUNT
-        else:
-            names += ["HOWSURE_API_KEY", "HOWSURE_SECOND_API_KEY"]
-    # This one decides where OPENAI_API_KEY may go, so a node's own never counts.
-    return {"OPENAI_BASE_URL": os.environ.get("OPENAI_BASE_URL", "")} | {
-        name: os.environ[name] for name in names if name in os.environ
-    }
-
-
-def _keeper_of(keys: dict[str, str]) -> Any:
-    """Small arguments and results of an actor's methods go straight from process to process.
-
-    Those of a constructor stay in Ray's control store, a runtime_env is logged and shown, and the
-    object store spills to disk.
-    """
-
-    @ray.remote(num_cpus=0)
-    class Keeper:
-        def keep(self, keys: dict[str, str]) -> None:
-            self._keys = keys
-
-        def keys(self) -> dict[str, str]:
-            return self._keys
-
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    keeper = Keeper.options(scheduling_strategy=here).remote()  # type: ignore[attr-defined]
-    ray.get(keeper.keep.remote(keys))
-    return keeper

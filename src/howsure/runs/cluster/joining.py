@@ -76,7 +76,8 @@ def _connect(address: str | None) -> bool:
             ray.init(address, log_to_driver=False)
     except AuthenticationError:
         raise HowsureError(
-            f"The Ray cluster at {address} wants its token. Put it in RAY_AUTH_TOKEN."
+            f"Ray has no valid token for the cluster at {address}. Put it in RAY_AUTH_TOKEN, or if "
+            "the cluster uses none, set RAY_AUTH_MODE=disabled."
         ) from None
     except (OSError, RuntimeError) as error:
         cause = re.split(r"\n|\. ", str(error.__cause__ or error).strip())[0].rstrip(".")

@@ -1,7 +1,6 @@
 """What runs on the cluster's nodes: an actor that holds the models, and asks its batches."""
 
 import asyncio
-import os
 import pickle
 import socket
 import time
@@ -17,6 +16,7 @@ from howsure.errors import HowsureError
 from howsure.models.address import Address
 from howsure.models.protocol import SERVER_CONCURRENCY, CallFailed, Model, Reply, Request, Usage
 from howsure.runs import loop
+from howsure.runs.cluster.keys import adopt
 from howsure.runs.ledger import Ledger
 from howsure.runs.options import Connection
 from howsure.runs.panel import Panel
@@ -78,7 +78,7 @@ class Worker:
         self._asker = orders.asker
         # Raised here, it would reach the user as the death of an actor.
         self._error: str | None = None
-        os.environ.update(ray.get(orders.keeper.keys.remote()))
+        adopt(ray.get(orders.keeper.keys.remote()))
         try:
             loop.wait(self._open(orders.share))
         except HowsureError as error:
