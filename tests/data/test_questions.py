@@ -7,6 +7,7 @@ import pytest
 from howsure.data.questions import Question, read_questions
 from howsure.data.tables import read_table, write_table
 from howsure.errors import HowsureError
+from howsure.grading import is_correct
 
 CITIES = ("Paris", "Rome", "Oslo")
 
@@ -167,7 +168,8 @@ def test_gold_numbers_in_a_file_with_decimal_commas(tmp_path, separator, cells, 
     rows = [("question", "answer", "response"), *(("Q?", cell, cell) for cell in cells)]
     (tmp_path / "q.csv").write_text("\n".join(map(separator.join, rows)))
     questions = read_questions(tmp_path / "q.csv")
-    assert [(*each.answers, each.response) for each in questions] == [(one, one) for one in read]
+    assert [each.answers for each in questions] == [(one,) for one in read]
+    assert all(is_correct(f"It is {each.response} Euro.", each.answers) for each in questions)
 
 
 def test_a_gold_number_that_could_be_either_is_refused_unless_it_is_an_option(tmp_path):
@@ -176,5 +178,6 @@ def test_a_gold_number_that_could_be_either_is_refused_unless_it_is_an_option(tm
         HowsureError, match=r"row 2 of column 'answer' has '1\.000', where the mark"
     ):
         read_questions(path)
+    assert read_questions(path, need_answers=False)[1].answers == ("1.000",)
     path.write_text("question;answer;options\nA?;0,5;\nB?;1.000;100|1.000\n")
     assert [question.answers for question in read_questions(path)] == [("0.5",), ("B",)]

@@ -270,3 +270,10 @@ def test_columns_match_regardless_of_case_and_spaces():
 def test_the_question_record_imports_nothing_heavy():
     code = "import sys, howsure.data.questions; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_parquet_dictionary_counts_once_toward_the_limit(tmp_path, monkeypatch):
+    passages = pd.Categorical.from_codes([0, 1] * 5_000, ["a" * 50_000, "b" * 50_000])
+    pd.DataFrame({"context": passages}).to_parquet(tmp_path / "in.parquet")
+    monkeypatch.setattr("howsure.data.limits.MAX_FILE_BYTES", 500_000)
+    assert len(read_table(tmp_path / "in.parquet")) == 10_000

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from howsure.data.cells import cell_error, column_text
+from howsure.data.questions import Respelled
 
 _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
 MISSING_WORDS = [
@@ -60,15 +61,15 @@ def as_numbers(series: pd.Series) -> pd.Series:
     return pd.Series(numbers, index=series.index, name=series.name)
 
 
-def with_plain_gold(
-    gold: pd.Series, responses: pd.Series, options: Sequence[Sequence[str]]
-) -> tuple[pd.Series, pd.Series]:
-    """The gold answers of a file with decimal commas as the grader reads them: 1.000 is 1000.
+def plain_golds(
+    golds: list[tuple[str, ...]], gold: pd.Series, options: Sequence[Sequence[str]], *, strict: bool
+) -> list[tuple[str, ...]]:
+    """Those read from the column `gold`. Where its file has decimal commas, 1.000 is 1000.
 
-    A response that is spelled like its gold answer changes with it. Rows with options stay.
+    Rows with options stay. Unless `strict`, so do numbers that the column doesn't settle.
     """
     if not gold.attrs.get(FROM_SEMICOLONS):
-        return gold, responses
+        return golds
     text = pc.utf8_trim_whitespace(column_text(gold).fill_null(""))
     text = pc.if_else(pa.array(map(bool, options), pa.bool_()), "", text)
     point, comma, doubtful = (
@@ -76,13 +77,20 @@ def with_plain_gold(
         for style in (_POINT_STYLE, _COMMA_STYLE, _MARK_BEFORE_THREE_DIGITS)
     )
     uses_points, uses_commas = (point & ~comma).any(), (comma & ~point).any()
-    if uses_points == uses_commas:
+    if strict and uses_points == uses_commas:
         _refuse(gold, doubtful, _AMBIGUOUS)
     if uses_points or not uses_commas:
-        return gold, responses
-    plain = _comma_as_point(text).to_pylist()
-    repeats = comma & (responses.to_numpy(object) == gold.to_numpy(object))
-    return gold.astype(object).mask(comma, plain), responses.astype(object).mask(repeats, plain)
+        return golds
+    rows = zip(golds, comma, text.to_pylist(), _comma_as_point(text).to_pylist(), strict=True)
+    return [
+        (_respelled(*spellings),) if is_number else some for some, is_number, *spellings in rows
+    ]
+
+
+def _respelled(typed: str, plain: str) -> Respelled:
+    gold = Respelled(plain)
+    gold.typed = typed
+    return gold
 
 
 def _comma_as_point(text: pa.Array) -> pa.Array:

@@ -9,7 +9,7 @@ from howsure.data.cells import quoted
 from howsure.data.chats import Chat, read_chat
 from howsure.data.columns import column_key, find_column, require_column
 from howsure.data.limits import MAX_NESTING
-from howsure.data.numbers import with_plain_gold
+from howsure.data.numbers import plain_golds
 from howsure.data.options import Options, gold_letters, options_from_columns, read_options
 from howsure.data.tables import TableSource, read_table
 from howsure.data.values import as_categories, as_labels, as_text, as_text_list, unpacked
@@ -56,11 +56,10 @@ class QuestionTable:
         pairs = zip(self.text_of("context"), chats, strict=True)
         return ["\n\n".join(filter(None, [text, chat.history])) or None for text, chat in pairs]
 
-    def responses(self, chats: Sequence[Chat], options: Sequence[Options]) -> list[str | None]:
+    def responses(self, chats: Sequence[Chat]) -> list[str | None]:
         if self._chosen.get("response") == "":
             return [None] * len(chats)
-        _, column = with_plain_gold(self._optional("answer"), self._optional("response"), options)
-        pairs = zip(as_text(column), chats, strict=True)
+        pairs = zip(self.text_of("response"), chats, strict=True)
         responses = [text or chat.response for text, chat in pairs]
         return [response or "" for response in responses] if any(responses) else responses
 
@@ -92,7 +91,7 @@ class QuestionTable:
 
     def answers(self, options: Sequence[Options], *, required: bool) -> list[tuple[str, ...]]:
         column = self._require("answer") if required else self._optional("answer")
-        golds = [_gold(cell) for cell in with_plain_gold(column, column, options)[0]]
+        golds = plain_golds([_gold(cell) for cell in column], column, options, strict=required)
         if required:
             _refuse_blanks(golds, "answer", "Fill in the right answer, or delete the row.")
         rows = zip(gold_letters(golds, options), self._optional("aliases"), options, strict=True)

@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from howsure.data.tables import TableSource
 
 
+class Respelled(str):
+    """A gold number as the grader reads it. Answers may spell it as its file did."""
+
+    typed: str
+
+    def within(self, answer: str) -> str:
+        return re.sub(rf"(?<![\d.,]){re.escape(self.typed)}(?![.,]?\d)", self, answer)
+
+
 @dataclass(frozen=True)
 class Question:
     text: str
@@ -57,7 +66,7 @@ def read_questions(
     table = QuestionTable(source, columns or {})
     chats = table.chats()
     options = table.options()
-    responses = table.responses(chats, options)
+    responses = table.responses(chats)
     verdicts = table.verdicts() if any(responses) else [None] * len(chats)
     has_verdicts = any(verdict is not None for verdict in verdicts)
     fields = zip(

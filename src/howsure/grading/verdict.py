@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+from howsure.data.questions import Respelled
 from howsure.errors import HowsureError
 from howsure.grading.assertion import listed_items
 from howsure.grading.choices import (
@@ -46,6 +47,9 @@ def is_correct(
     The "lexical" grader asks only whether the text contains a gold answer, in any letter case.
     """
     check_grader(grader)
+    for each in gold:
+        if isinstance(each, Respelled):
+            answer = each.within(answer)
     golds = [
         _final_gold(each) for each in ([gold] if isinstance(gold, str) else gold) if each.strip()
     ]

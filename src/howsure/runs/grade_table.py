@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from howsure.data.columns import find_column, require_column
-from howsure.data.numbers import with_plain_gold
+from howsure.data.numbers import plain_golds
 from howsure.data.options import gold_letters, read_options
 from howsure.data.tables import TableSource, check_writable, read_table, write_table
 from howsure.data.values import as_text, as_text_list
@@ -51,11 +51,10 @@ def grade(
     named = [name for name in (response, gold, question, options, aliases) if name]
     frame = read_table(table, expect=named)
     choices = read_options(_column(frame, options, "--options")) if options else [()] * len(frame)
-    responses = _column(frame, response, "--response")
-    gold_cells, responses = with_plain_gold(_column(frame, gold, "--gold"), responses, choices)
-    answers = _texts(responses)
+    answers = _texts(_column(frame, response, "--response"))
     questions = _texts(_column(frame, question, "--question")) if question else [""] * len(frame)
-    golds = [as_text_list(cell) for cell in gold_cells]
+    column = _column(frame, gold, "--gold")
+    golds = plain_golds(list(map(as_text_list, column)), column, choices, strict=True)
     if aliases:
         others = map(as_text_list, _column(frame, aliases, "--aliases"))
         golds = [some + more for some, more in zip(golds, others, strict=True)]

@@ -25,10 +25,15 @@ def read(path: Path, expect: Sequence[str]) -> pd.DataFrame:
         batches, size = [], 0
         for batch in file.iter_batches(_ROWS_AT_A_TIME):
             batches.append(batch)
-            check_bytes(size := size + batch.nbytes)
+            check_bytes(size := size + sum(map(_own_bytes, batch.columns)))
         table = pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
         table.validate(full=True)
         return table.to_pandas(integer_object_nulls=True)
+
+
+def _own_bytes(column: pa.Array) -> int:
+    """Batches share their dictionary."""
+    return column.indices.nbytes if isinstance(column, pa.DictionaryArray) else column.nbytes
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:
