@@ -6,6 +6,8 @@ import random
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -23,6 +25,7 @@ Stream = Literal["latest", "audits", "volunteered"]
 LATEST_ANSWERS = 50_000
 # Not the shared generator, which the application may have seeded.
 LOTTERY = random.Random()
+_ROWS_AT_A_TIME = 1_000
 _VECTOR_TYPE = "<f2"
 _ANSWERS = """
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -150,14 +153,20 @@ class ServedLog(Database):
         columns |= dict.fromkeys(signals, "json_extract(signals, ?)")
         columns |= {"vectors": "vectors", "texts": "texts"} if whole else {}
         start = max(self._thinned(), self.answers_served - LATEST_ANSWERS)
-        records = self._execute(
-            f"SELECT {', '.join(columns.values())} FROM answers WHERE {rows.format(start=start)}",
-            *(f'$."{name}"' for name in signals),
+        query = (
+            f"SELECT {', '.join(columns.values())} FROM answers WHERE {rows.format(start=start)}"
         )
+        types = dict.fromkeys(_DETAILS, "str") | {"abstain": "bool"}
+        types |= dict.fromkeys(["time", "probability", "correct", *signals], "float")
         with reading_stored(self.path, self.CURE):
-            table = pd.DataFrame(records, columns=list(columns)).set_index("number")
-            numbers = dict.fromkeys(["time", "probability", "correct", *signals], float)
-            table = table.astype(numbers | {"abstain": bool})
+            cursor = self._database.execute(query, [f'$."{name}"' for name in signals])
+            # As Python objects, all the rows at once would swell a server by ten times as much.
+            fetch = partial(cursor.fetchmany, _ROWS_AT_A_TIME)
+            parts = chain([fetch()], iter(fetch, []))
+            table = pd.concat(
+                pd.DataFrame(part, columns=list(columns)).astype(types) for part in parts
+            )
+            table = table.set_index("number")
             table["time"] = pd.to_datetime((table["time"] * 1e6).astype(int), unit="us", utc=True)
             return _unpacked(table) if whole else table
 
