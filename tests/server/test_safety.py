@@ -68,6 +68,7 @@ def test_bad_requests_get_openais_error_and_cost_nothing(fitted, serving, server
         json.dumps({"messages": []}): 400,
         json.dumps(CHAT | {"api_base": "http://127.0.0.1:9"}): 400,
         json.dumps(CHAT | {"temperature": float("nan")}): 400,
+        json.dumps(CHAT | {"seed": False}): 400,
         json.dumps(CHAT | {"stop": "\ud800"}): 400,
         json.dumps(CHAT | {"user": "x" * 300_000}): 413,
         iter([b" " * 200_000] * 2): 413,

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.fake_server import completion, sums
+from tests.server.test_proxy import delta, stream_of
 
 schemathesis = pytest.importorskip("schemathesis")
 
@@ -19,6 +20,12 @@ CHECKS = [
 ]
 
 
+def whatever_is_asked(body):
+    if body.get("stream"):
+        return stream_of(delta("7", "stop"))
+    return completion("<ANSWER>7</ANSWER><CONFIDENCE>8</CONFIDENCE>", logprob=-1)
+
+
 @pytest.mark.parametrize("supplied", [False, True])
 def test_every_reply_is_as_the_schema_says(run_on, serving, server, supplied):
     rows = [
@@ -26,9 +33,7 @@ def test_every_reply_is_as_the_schema_says(run_on, serving, server, supplied):
         for n, row in enumerate(sums(40))
     ]
     client = serving(run_on(rows, style="brief").directory, store_prompts=True, audit_rate=0.5)
-    server.behave = lambda body: completion(
-        "<ANSWER>7</ANSWER><CONFIDENCE>8</CONFIDENCE>", logprob=-1
-    )
+    server.behave = whatever_is_asked
     schema = schemathesis.openapi.from_url(str(client.base_url).replace("v1/", "openapi.json"))
     operations = [each.ok() for each in schema.get_all_operations()]
     statuses = set()

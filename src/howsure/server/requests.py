@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from howsure.data.chats import chat_form, read_chat
 from howsure.data.questions import Question
@@ -79,6 +79,16 @@ class ChatRequest(_Body):
     seed: int | None = None
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
+
+    @field_validator(
+        "temperature", "top_p", "seed", "max_tokens", "max_completion_tokens", mode="before"
+    )
+    @classmethod
+    def _is_no_text_or_truth(cls, given: Any) -> Any:
+        """Pydantic's strict mode would also refuse 100.0 tokens."""
+        if isinstance(given, str | bool):
+            raise ValueError("it should be a number")
+        return given
 
     @model_validator(mode="after")
     def _has_only_known_fields(self) -> Self:
