@@ -30,6 +30,12 @@ def test_help_imports_nothing_heavy():
     assert not modules & {"numpy", "pandas", "sklearn", "openai", "pydantic", "torch", "jinja2"}
 
 
+def test_grading_imports_no_statistics(tmp_path):
+    (tmp_path / "in.csv").write_text("said,gold\nParis,Paris\n")
+    job = "grade in.csv --response said --gold gold --out out.csv"
+    assert "sklearn" not in imported_by(*job.split(), cwd=tmp_path)[1]
+
+
 def test_every_public_name_resolves():
     assert all(callable(getattr(howsure, name)) for name in howsure.__all__)
 

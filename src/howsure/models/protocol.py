@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -118,6 +119,9 @@ class CallFailed(Exception):
     def __init__(self, reason: str, usage: Usage | None = None) -> None:
         super().__init__(reason)
         self.usage = usage or Usage()
+
+
+Call = Callable[[Request], Awaitable[Reply]]
 
 
 class Model(Protocol):

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from howsure.errors import HowsureError
 from howsure.grading.judge import Case, judge_request, needs_judge, read_verdict
 from howsure.models.address import Address
-from howsure.models.protocol import CallFailed
+from howsure.models.protocol import Call, CallFailed
 from howsure.runs.budget import Budget, OverBudget
 from howsure.runs.failures import FailureStreak
 from howsure.runs.ledger import Ledger
@@ -20,7 +20,6 @@ from howsure.runs.options import Connection
 from howsure.runs.progress import progress
 from howsure.runs.setup import Identity
 from howsure.runs.store import JUDGE, Store
-from howsure.signals import Call
 
 KEY_VARIABLE = "HOWSURE_JUDGE_API_KEY"
 

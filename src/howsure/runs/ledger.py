@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from howsure.models.protocol import CallFailed, Reply, Request, Usage
+from howsure.models.protocol import Call, CallFailed, Reply, Request, Usage
 from howsure.runs.budget import Budget
 from howsure.runs.store import Record, Store
-from howsure.signals import Call
 
 
 class NotStored(Exception):

@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from howsure.data.questions import Question
-from howsure.models.protocol import Reply, Request
+from howsure.models.protocol import Call, Reply, Request
 from howsure.parsing import ParsedReply, parse_reply, stated_answer, without_thinking
 from howsure.prompts import Prompting
 
-Call = Callable[[Request], Awaitable[Reply]]
 Values = Mapping[str, float | np.ndarray | None]
 """A column that is left out or None is missing."""
 
