@@ -64,9 +64,9 @@ async def endure(url: str, process: psutil.Process, clients: int, seconds: float
                 results["failed"] += 1
 
     async def watch() -> None:
-        for fifth in range(1, 6):
-            await asyncio.sleep(seconds / 5)
-            print(f"  after {fifth * seconds / 5:.0f} s: {process.memory_info().rss / 1e6:.0f} MB")
+        for tenth in range(1, 11):
+            await asyncio.sleep(seconds / 10)
+            print(f"  after {tenth * seconds / 10:.0f} s: {process.memory_info().rss / 1e6:.0f} MB")
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         await asyncio.gather(watch(), *(client(session) for _ in range(clients)))
@@ -76,7 +76,7 @@ async def endure(url: str, process: psutil.Process, clients: int, seconds: float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clients", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--latency", type=float, default=2, help="of a call, in the long test")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:

@@ -22,7 +22,7 @@ from howsure.versioned import reading_stored
 
 Stream = Literal["latest", "audits", "volunteered"]
 
-LATEST_ANSWERS = 50_000
+LATEST_ANSWERS = 10_000
 # Not the shared generator, which the application may have seeded.
 LOTTERY = random.Random()
 _ROWS_AT_A_TIME = 1_000
