@@ -17,7 +17,7 @@ from howsure import metrics
 from howsure.analysis import Result
 from howsure.analysis.evidence import DRAWN_AT_RANDOM
 from howsure.metrics.sequential import Rise, find_rise, upper_bound
-from howsure.report.formats import moment, percent, shorten, with_interval
+from howsure.report.formats import moment, shorten, tick_percent, with_interval
 
 # Each test's chance of ever raising a false alarm. They add up to 5%.
 ALPHAS = {
@@ -153,6 +153,10 @@ def until_last_verdict(audits: pd.DataFrame) -> pd.DataFrame:
     return audits.iloc[: reviewed[-1] + 1 if len(reviewed) else 0]
 
 
+def passed_over(audits: pd.DataFrame) -> int:
+    return int(until_last_verdict(audits)["correct"].isna().sum())
+
+
 def is_repeat(questions: pd.Series, within: float = REPEAT_WITHIN_ROWS) -> np.ndarray:
     places = pd.Series(range(len(questions)), questions.index)
     return (places.groupby(questions).diff() <= within).to_numpy()
@@ -190,7 +194,7 @@ def _moves(
             limit = upper_bound(hits, event.rows, each)
             if rise := find_rise(happened == value, limit, each, numbers):
                 source = "at first" if kind == "volunteered" else "in the fit"
-                usual = f"against {percent(event.hits / event.rows, 0)} {source}"
+                usual = f"against {tick_percent(event.hits / event.rows)} {source}"
                 yield _alarm(kind, event, rows["time"], happened, rise, noun, usual)
 
 
@@ -214,6 +218,6 @@ def _alarm(
     onset, detected = rise
     began, raised = times.iloc[onset : detected + 1].agg(["min", "max"]).tolist()
     share = metrics.share(pd.Series(happened[onset:]).dropna())
-    shown = with_interval(share, lambda fraction: percent(fraction, 0))
+    shown = with_interval(share, tick_percent)
     message = f"{event.wording} in {shown} of {noun} since {moment(began)}, {against}."
     return Alarm(kind, event.column.removeprefix(_SIGNAL), began, raised, share, message)

@@ -28,6 +28,7 @@ from howsure.monitoring.alarms import (
     Baseline,
     Traffic,
     is_repeat,
+    passed_over,
     signal_column,
     until_last_verdict,
 )
@@ -141,7 +142,7 @@ class Drift:
             yield "Earlier calibrators' answers are in the periods, but raise no alarm."
         if not self.counts["audits"]:
             yield "Without audits, a change in the error rate alone goes unseen."
-        if skipped := int(until_last_verdict(self.traffic.audits)["correct"].isna().sum()):
+        if skipped := passed_over(self.traffic.audits):
             yield f"No verdict for {count(skipped, 'earlier audit')}, which delays alarms."
 
 

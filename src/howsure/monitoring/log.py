@@ -131,6 +131,8 @@ class ServedLog(Database):
 
     def draw(self, count: int, source: str, since: datetime | None) -> int:
         """Make audits of up to `count` answers, at random, and say of how many."""
+        if not count:
+            return 0
         candidates = self._execute(
             "SELECT number FROM answers "
             "WHERE number > ? AND drawn_at IS NULL AND source = ? AND time >= ?",

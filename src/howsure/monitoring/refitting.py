@@ -16,11 +16,12 @@ from howsure.analysis.directory import REFITS, REFITS_IN_USE
 from howsure.analysis.evidence import DRAWN_AT_RANDOM
 from howsure.analysis.refits import Refits, Succession, in_use
 from howsure.analysis.scores import ENOUGH_LABELS
+from howsure.data.cells import plain
 from howsure.data.limits import MAX_CATEGORIES
 from howsure.data.questions import Question
 from howsure.errors import HowsureError
 from howsure.files import user_path
-from howsure.monitoring.alarms import Baseline, until_last_verdict
+from howsure.monitoring.alarms import Baseline, passed_over
 from howsure.monitoring.drift import Drift, Time, as_time
 from howsure.monitoring.log import ServedLog, usable
 from howsure.report.formats import count, moment, points, with_interval
@@ -37,9 +38,8 @@ class Refit:
     since: datetime | None
 
     def to_dict(self) -> dict[str, Any]:
-        gain = {name: None if pd.isna(x) else x for name, x in self.gain._asdict().items()}
         return self.result.to_dict() | {
-            "gain": gain,
+            "gain": plain(self.gain._asdict()),
             "since": self.since and self.since.isoformat(),
         }
 
@@ -124,7 +124,7 @@ def _check_audits(audits: pd.DataFrame, others: pd.DataFrame, *, volunteered: bo
             f"{count(reviewed, 'audit')} and {len(others):,} volunteered. Draw more with "
             f"`howsure audits`{offer if verdicts >= ENOUGH_LABELS else ''}."
         )
-    if skipped := len(until_last_verdict(audits)) - reviewed:
+    if skipped := passed_over(audits):
         raise HowsureError(
             f"No verdict was given for {count(skipped, 'audit')}, though later ones have theirs, "
             "so the rest are no random sample. `howsure audits` lists them. Mark as wrong any "
